@@ -1,0 +1,43 @@
+"""Hop weights: the k + 1 numbers `c` that make `sum_i c[i] S^i X` one model's filter."""
+
+from numbers import Integral, Real
+
+__all__ = ["appnp", "sgc", "ssgc"]
+
+MAX_HOPS = 100_000
+
+
+def sgc(k: int) -> tuple[float, ...]:
+    """`S^k X` (Wu et al., ICML 2019)."""
+    check_hops(k)
+    return (0.0,) * k + (1.0,)
+
+
+def ssgc(k: int, alpha: float = 0.05) -> tuple[float, ...]:
+    """`alpha X + (1 - alpha)/k * sum_{i=1..k} S^i X` (Zhu and Koniusz, ICLR 2021). With no hops it is `X`."""
+    check_hops(k)
+    check_alpha(alpha)
+    return (float(alpha),) + (float(1 - alpha) / k,) * k if k else (1.0,)
+
+
+def appnp(k: int, alpha: float = 0.1) -> tuple[float, ...]:
+    """k rounds of `H <- (1 - alpha) S H + alpha X` from `H = X` (Gasteiger et al., ICLR 2019)."""
+    check_hops(k)
+    check_alpha(alpha)
+    return (*(float(alpha * (1 - alpha) ** hop) for hop in range(k)), float((1 - alpha) ** k))
+
+
+def check_hops(k: int) -> None:
+    """Refuse a `k` that is not a number of hops."""
+    if isinstance(k, bool) or not isinstance(k, Integral):
+        raise TypeError(f"k must be an integer number of hops, but is {k!r}.")
+    if not 0 <= k <= MAX_HOPS:
+        raise ValueError(f"k must be a number of hops from 0 to {MAX_HOPS:,}, but is {k}.")
+
+
+def check_alpha(alpha: float) -> None:
+    """Refuse an `alpha` that is not a share."""
+    if not isinstance(alpha, Real):
+        raise TypeError(f"alpha must be a number from 0 to 1, but is {alpha!r}.")
+    if not 0 <= alpha <= 1:
+        raise ValueError(f"alpha is the share of a node's own features and must be from 0 to 1, but is {alpha}.")
