@@ -1,0 +1,54 @@
+"""Where data sets live on disk, and how missing files get there. Nothing here prompts, overwrites or deletes."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+Folder = str | os.PathLike[str] | None
+
+
+def data_folder(data_dir: Folder = None) -> Path:
+    """The folder of all data sets: `data_dir`, else the variable `SGC_DGL_DATA`, else the user's cache."""
+    if chosen := data_dir or os.environ.get("SGC_DGL_DATA"):
+        return Path(chosen).expanduser()
+    import pooch
+
+    return Path(pooch.os_cache("sgc_dgl"))
+
+
+def fetch(subfolder: str, base_url: str, hashes: Mapping[str, str], data_dir: Folder = None) -> dict[str, Path]:
+    """Give the path of each file in `hashes` (name -> SHA-256), checked, and downloaded first if it is missing.
+
+    The files lie in `subfolder` of the data folder, or in the data folder itself. A name is the file's address
+    below `base_url`, and its last part is the name on disk.
+    """
+    import pooch
+
+    root = data_folder(data_dir)
+    folder = root if all((root / Path(name).name).is_file() for name in hashes) else root / subfolder
+    paths = {name: folder / Path(name).name for name in hashes}
+    missing = [name for name, path in paths.items() if not path.is_file()]
+    for name, path in paths.items():
+        if name in missing:
+            wanted = ", ".join(missing[missing.index(name) :])
+            download(base_url + name, path, hashes[name], advice=f"Put {wanted} from {base_url} into {folder}")
+        elif (found := pooch.file_hash(str(path))) != hashes[name]:
+            raise ValueError(
+                f"{path} is not the published file: its SHA-256 is {found}, not {hashes[name]}. "
+                f"Move it away, or replace it with {base_url}{name}."
+            )
+    return paths
+
+
+def download(url: str, path: Path, sha256: str | None, advice: str) -> None:
+    """Download `url` to the new file `path`, whole or not at all. If that fails, the error gives `advice`."""
+    import pooch
+
+    try:
+        pooch.retrieve(url, sha256, fname=path.name, path=path.parent, progressbar=sys.stderr.isatty())
+    except (OSError, ValueError) as error:  # Network errors are OSErrors, and a wrong hash is a ValueError.
+        raise FileNotFoundError(
+            f"{path} is missing, and downloading it failed ({type(error).__name__}). {advice}, "
+            "or name another data folder with data_dir (--data-dir) or SGC_DGL_DATA."
+        ) from error
