@@ -1,0 +1,54 @@
+"""The `sgc-dgl` command: arguments in, files out.
+
+Each command is a module with `add_arguments(parser)` and `run(args)`, and the first line of its docstring is its help.
+Heavy libraries are imported inside `run`, so that `--help` answers at once.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from sgc_dgl import __version__
+
+COMMANDS: tuple[str, ...] = ()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status. A failure is one line on standard error."""
+    args = build_parser().parse_args(argv)
+    try:
+        args.run(args)
+    except KeyboardInterrupt:
+        return fail("interrupted.", status=130)
+    except MemoryError as error:
+        return fail(f"out of memory. {error}")
+    except OSError as error:
+        return fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except (ValueError, TypeError, ImportError) as error:
+        return fail(str(error))
+    return 0
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = OneLineParser(prog="sgc-dgl", description="Classify or cluster the nodes of a graph with SGC and SSGC.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"{__name__}.{name}")
+        summary = (module.__doc__ or "").partition("\n")[0]
+        command = commands.add_parser(name, help=summary, description=summary)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+class OneLineParser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(fail(f"{message}. See `{self.prog} --help`.", status=2))
+
+
+def fail(message: str, status: int = 1) -> int:
+    print("sgc-dgl: error:", *message.splitlines(), file=sys.stderr)
+    return status
