@@ -1,0 +1,90 @@
+"""From ids, which are text, to node numbers.
+
+A graph's edges name millions of ids, and a general hash table waits for memory at each. Here an id is a few 64-bit
+words, so that a whole block is hashed, fetched and compared by a handful of NumPy calls, whose reads overlap.
+"""
+
+import unicodedata
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+
+class IdIndex:
+    """Finds text among distinct, composed (NFC) `ids`."""
+
+    def __init__(self, ids: pa.Array) -> None:
+        self.ids = ids
+        lengths = np.diff(_offsets(ids))
+        # Keys hold all but the longest few ids, with at least one byte of 0xFF after them, which UTF-8 never has.
+        self._n_words = int(np.percentile(lengths[:: len(ids) // 10_000 + 1], 99, method="lower")) // 8 + 1
+        self._is_long = lengths >= 8 * self._n_words
+        self._keys = self._as_keys(ids)
+        # The ids that lose their slot to another go to a further, smaller table, with a hash of its own.
+        self._levels: list[tuple[NDArray[np.uint64], NDArray[np.int32]]] = []
+        homeless = np.flatnonzero(~self._is_long).astype(np.int32)
+        random = np.random.default_rng(0)
+        while len(homeless):
+            factors = random.integers(2**64, size=self._n_words, dtype=np.uint64) | np.uint64(1)
+            table = np.full(4 << len(homeless).bit_length(), homeless[0], np.int32)
+            slots = _slots(self._keys.take(homeless, axis=0), factors, len(table))
+            table[slots] = homeless
+            homeless = homeless[table.take(slots) != homeless]
+            self._levels.append((factors, table))
+
+    def find(self, text: pa.Array) -> NDArray[np.int32]:
+        """The position of each cell among the ids, or -1."""
+        keys = self._as_keys(text)
+        found = np.full(len(text), -1, np.int32)
+        missing = np.arange(len(text))
+        for factors, table in self._levels:
+            guess = table.take(_slots(keys, factors, len(table)))
+            wrong = np.flatnonzero(_any(self._keys.take(guess, axis=0) ^ keys))
+            found[missing] = guess
+            missing, keys = missing[wrong], keys.take(wrong, axis=0)
+            if not len(missing):
+                return found
+        rest = text.take(missing).to_pylist()
+        found[missing] = [self._unusual.get(unicodedata.normalize("NFC", cell), -1) for cell in rest]
+        return found
+
+    @cached_property
+    def _unusual(self) -> dict[str, int]:
+        """The ids that are too long for a key, or that have other spellings."""
+        positions = np.flatnonzero(self._is_long | ~pc.string_is_ascii(self.ids).to_numpy(zero_copy_only=False))
+        return dict(zip(self.ids.take(positions).to_pylist(), positions.tolist(), strict=True))
+
+    def _as_keys(self, text: pa.Array) -> NDArray[np.uint64]:
+        size = 8 * self._n_words
+        offsets = _offsets(text)
+        data = np.frombuffer(text.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+        padded = np.concatenate([data, np.zeros(size, np.uint8)])
+        padding = np.repeat(np.array([0, 0xFF], np.uint8), size)
+        keys = _windows(padded, size)[offsets[:-1] - offsets[0]].view(np.uint64)
+        keys |= _windows(padding, size)[np.maximum(size - np.diff(offsets), 0)].view(np.uint64)
+        return keys.reshape(-1, self._n_words)
+
+
+def _offsets(text: pa.Array) -> NDArray[np.int32]:
+    return np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
+
+
+def _windows(data: NDArray[np.uint8], size: int) -> NDArray[np.void]:
+    """A view whose item i is `data[i : i + size]`."""
+    return np.ndarray(len(data) - size + 1, f"V{size}", data.data, strides=1)
+
+
+def _slots(keys: NDArray[np.uint64], factors: NDArray[np.uint64], n_slots: int) -> NDArray[np.int64]:
+    """Multiply-shift hashing (Dietzfelbinger et al., 1997) into `n_slots`, a power of two."""
+    return ((keys @ factors) >> np.uint64(65 - n_slots.bit_length())).view(np.int64)
+
+
+def _any(words: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    """`words.any(axis=1)`, which NumPy does slowly for short rows."""
+    total = words[:, 0]
+    for column in words.T[1:]:
+        total = total | column
+    return total != 0

@@ -1,0 +1,136 @@
+"""Cutting lines of text into cells: Arrow for a regular block, and a general way for any other."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from sgc_dgl.tables.table import HEAD_ROWS, SEPARATORS, Block
+
+_COMMENT_AFTER_CELLS = re.compile(r"\s#(\s|$)")
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+
+def usual(counts: Iterable[int]) -> int:
+    """The commonest count, and the larger on a tie."""
+    return max(Counter(counts).items(), key=lambda item: item[::-1], default=(0, 0))[0]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    path: str
+    separator: str  # a key of SEPARATORS; "space" is any run of spaces and tabs
+    hash_ids: bool  # whether a row may start with an id such as `#python`
+
+    @classmethod
+    def sniff(cls, path: str, text: str, hash_ids: bool) -> "Dialect":
+        """Take the separator that cuts the most of the first rows alike. Spaces, being common, count half."""
+
+        def score(dialect: Dialect) -> float:
+            lengths = []
+            with suppress(ValueError):
+                for row in islice(dialect.rows(text), HEAD_ROWS):
+                    lengths.append(len(row.cells))
+            width = usual(lengths)
+            alike = sum(length > 1 and abs(length - width) <= 1 for length in lengths) if width > 1 else 0
+            return alike / 2 if dialect.separator == "space" else alike
+
+        return max((cls(path, separator, hash_ids) for separator in SEPARATORS), key=score)
+
+    def rows(self, text: str, start: int = 1) -> Iterator[Row]:
+        """Every row that is neither empty nor a comment, with its cells stripped. `start` numbers the first line."""
+        mark = None if self.separator == "space" else SEPARATORS[self.separator]
+        lines = enumerate(text.split("\n"), start)
+        for number, line in lines:
+            if "#" in line and self._is_comment(line.strip(), mark):
+                continue
+            if '"' in line:
+                cells = self._quoted(number, line, (later for _, later in lines))
+            else:
+                cells = (line if mark or "#" not in line else _COMMENT_AFTER_CELLS.split(line)[0]).split(mark)
+            cells = [cell.strip() for cell in cells]
+            if any(cells):
+                yield Row(number, cells)
+
+    def block(self, text: str, start: int, n_lines: int, width: int) -> Block:
+        """The same rows as `width` columns. Cells that a short row lacks are null."""
+        cells = self._regular(text, width)
+        if cells is not None and len(cells) == n_lines:
+            return Block(cells, np.arange(start, start + n_lines))
+        rows = list(self.rows(text, start))
+        for row in rows:
+            if any(row.cells[width:]):
+                raise ValueError(
+                    f"{self.path}, row {row.number}: there are {len(row.cells)} cells, but the table has {width} "
+                    f"columns. Put quotes around a cell that holds a {self.separator}; start a comment with '# '."
+                )
+        columns = [[row.cells[i] if i < len(row.cells) else None for row in rows] for i in range(width)]
+        cells = pa.table({str(i): pa.array(column, pa.string()) for i, column in enumerate(columns)})
+        return Block(cells, np.array([row.number for row in rows], np.int64))
+
+    def _is_comment(self, line: str, mark: str | None) -> bool:
+        return line[0] == "#" and (not self.hash_ids or line[1:2] in " #" or len(line.split(mark, 1)) == 1)
+
+    def _quoted(self, number: int, line: str, later: Iterator[str]) -> list[str]:
+        """Cut a row that has quotes. Inside them it may go on over `later` lines, if it then closes them properly."""
+        taken: list[str] = []
+
+        def lines() -> Iterator[str]:
+            more: str | None = line
+            while more is not None:
+                taken.append((more.replace("\t", " ").strip() if self.separator == "space" else more) + "\n")
+                yield taken[-1]
+                more = next(later, None)
+
+        mark = SEPARATORS[self.separator]
+        try:
+            cells = next(csv.reader(lines(), delimiter=mark, skipinitialspace=True))
+            if len(taken) > 1:
+                next(csv.reader(taken, delimiter=mark, skipinitialspace=True, strict=True))
+        except csv.Error:
+            raise ValueError(f"{self.path}, row {number}: a double quote is not closed. Close or delete it.") from None
+        return cells
+
+    def _regular(self, text: str, width: int) -> pa.Table | None:
+        """Let Arrow cut a block with no comments, empty rows or uneven rows. For any other, return None."""
+        by_spaces = self.separator == "space"
+        mark = SEPARATORS[self.separator]
+        if "#" in text and re.search(r"#(?<!\S#)", text):
+            return None
+        if '"' in text and (text.count('"') % 2 or (not by_spaces and ' "' in text)):
+            return None
+        if by_spaces and "\t" in text:
+            return None
+        names = [str(position) for position in range(width)]
+        data = text.encode()
+        try:
+            cells = pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+                pyarrow.csv.ParseOptions(delimiter=mark),
+                pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if not text.isascii() or any(blank in text for blank in " \t" if blank != mark):
+            cells = pa.table([pc.utf8_trim_whitespace(column) for column in cells.columns], names)
+        # An empty cell is a run of spaces where those separate, and else, in the first column, perhaps an empty row.
+        checked = cells.columns if by_spaces else [cells.column(0)]
+        return cells if all(pc.min(pc.binary_length(column)).as_py() for column in checked) else None
