@@ -1,0 +1,153 @@
+"""The normalised operator `S = D^-1/2 (A + I) D^-1/2`, built once for each graph."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from sgc_dgl.compat import is_dgl_graph
+from sgc_dgl.graph.edges import Edges, Graph, read_edges
+from sgc_dgl.graph.normalization import check_weights, normalize
+from sgc_dgl.kernels import Matrix, Pattern
+from sgc_dgl.kernels.fingerprint import fingerprint
+from sgc_dgl.kernels.memo import Memoizing
+
+SELF_LOOPS = ("missing", "always", "none")
+DEGREES = ("in", "out", "both")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Operator(Memoizing):
+    """An immutable, normalised graph, which stands for that graph in every call. `prepare` makes one."""
+
+    _pattern: Pattern  # A row lists a node's in-edges. The added self-loops are numbered after the graph's edges.
+    _weight: Tensor | None
+    num_edges: int
+    self_loops: str
+    degree: str
+    transposed: bool = False
+
+    @property
+    def num_nodes(self) -> int:
+        return self._pattern.size
+
+    @property
+    def T(self) -> "Operator":
+        """The operator `S^T`, which is what gradients flow through."""
+        return self.memo(_transposed)
+
+    @property
+    def needs_grad(self) -> bool:
+        """Whether a gradient must reach the edge weights."""
+        return self._weight is not None and self._weight.requires_grad and torch.is_grad_enabled()
+
+    def weighted(self, edge_weight: Tensor | None) -> "Operator":
+        """This operator with `edge_weight`, which is not copied, on its edges."""
+        if edge_weight is None:
+            return self
+        if self._weight is not None:
+            raise ValueError(
+                "edge_weight was given, but the graph has its own weights, as a sparse matrix or from prepare(). "
+                "Leave edge_weight out, or pass the graph as a (2, E) tensor."
+            )
+        return replace(self, _weight=check_weights(edge_weight, self.num_edges))
+
+    def matrix(self, device: torch.device, dtype: torch.dtype) -> Matrix:
+        """`S` for features of `dtype` on `device`. Half types are summed in float32."""
+        dtype = torch.float64 if dtype == torch.float64 else torch.float32
+        return _matrix(self, device, dtype) if self.needs_grad else self.memo(_matrix, device, dtype)
+
+    def fingerprint(self) -> Hashable:
+        """A value that is equal only for equal operators, whichever objects they came from."""
+        return self._pattern.memo(_structure), fingerprint(self._weight), self.num_edges, self.degree, self.transposed
+
+    def __repr__(self) -> str:
+        fields = ("num_nodes", "num_edges", "self_loops", "degree")
+        shown = ", ".join(f"{field}={getattr(self, field)!r}" for field in fields)
+        return f"Operator({shown}, weighted={self._weight is not None}){'.T' * self.transposed}"
+
+
+def prepare(
+    graph: Graph,
+    edge_weight: Tensor | None = None,
+    *,
+    num_nodes: int | None = None,
+    self_loops: str | None = None,
+    degree: str | None = None,
+) -> Operator:
+    """Convert a graph once, for use in many calls. Later edits to the graph or the weights do not reach the result.
+
+    Args:
+        graph: A `DGLGraph`, a (2, E) integer tensor, or a sparse matrix of `A[source, destination]`.
+        edge_weight: Finite, non-negative weights of shape (E,) or (E, 1), in edge-id order.
+        num_nodes: For a (2, E) tensor whose last nodes have no edges. The default is its largest id plus one.
+        self_loops: `"missing"` (the default) gives a loop of weight 1 to each node that has none, `"always"` to
+            every node, and `"none"` to no node.
+        degree: Which degrees scale an edge: `"in"` (the default), `"out"`, or `"both"` for the source's out-degree
+            and the destination's in-degree.
+    """
+    with torch.inference_mode(False):
+        operator = operator_for(graph, num_nodes, None, self_loops, degree).weighted(edge_weight)
+        if num_nodes not in (None, operator.num_nodes):
+            raise ValueError(
+                f"graph has {operator.num_nodes} nodes, but num_nodes, or the rows of feat, is {num_nodes}."
+            )
+        if operator is graph or operator._weight is None:
+            return operator
+        return replace(operator, _weight=operator._weight.clone())
+
+
+def operator_for(
+    graph: Graph, num_nodes: int | None, device: torch.device | None, self_loops: str | None, degree: str | None
+) -> Operator:
+    """Return the operator of `graph`: itself, the one kept with a `DGLGraph`, or a new one built on `device`."""
+    check_normalization(self_loops, degree)
+    if isinstance(graph, Operator):
+        for name, asked, held in ("self_loops", self_loops, graph.self_loops), ("degree", degree, graph.degree):
+            if asked not in (None, held):
+                raise ValueError(
+                    f"{name} is {asked!r}, but graph was prepared with {held!r}. Pass it to prepare() too."
+                )
+        return graph
+    key = self_loops or SELF_LOOPS[0], degree or DEGREES[0]
+    # `_graph` is replaced by every change of structure and left out of copies, which the graph itself is not.
+    kept = vars(graph._graph).setdefault("_sgc_operators", {}) if is_dgl_graph(graph) and not graph.is_block else {}
+    if key not in kept:
+        with torch.inference_mode(False):
+            kept[key] = _build(read_edges(graph, num_nodes), device, *key)
+    return kept[key]
+
+
+def check_normalization(self_loops: str | None, degree: str | None) -> None:
+    """Refuse unknown choices. None stands for the default, or for what a graph was prepared with."""
+    for name, value, choices in ("self_loops", self_loops, SELF_LOOPS), ("degree", degree, DEGREES):
+        if value is not None and value not in choices:
+            raise ValueError(f"{name} must be one of {choices}, but is {value!r}.")
+
+
+def _build(edges: Edges, device: torch.device | None, self_loops: str, degree: str) -> Operator:
+    source, target = edges.source.to(device), edges.target.to(device)
+    if self_loops != "none":
+        lacking = torch.ones(edges.num_nodes, dtype=torch.bool, device=source.device)
+        if self_loops == "missing":
+            lacking[source[source == target]] = False
+        loops = lacking.nonzero()[:, 0].to(source.dtype)
+        if len(loops):
+            source, target = torch.cat([source, loops]), torch.cat([target, loops])
+    pattern = Pattern.of(target, source, edges.num_nodes)
+    return Operator(pattern, None, len(edges.source), self_loops, degree).weighted(edges.weight)
+
+
+def _structure(pattern: Pattern) -> Hashable:
+    return tuple(map(fingerprint, (pattern.indptr, pattern.indices, pattern.origin)))
+
+
+def _transposed(operator: Operator) -> Operator:
+    return replace(operator, transposed=not operator.transposed)
+
+
+def _matrix(operator: Operator, device: torch.device, dtype: torch.dtype) -> Matrix:
+    weight = None if operator._weight is None else operator._weight.to(device, dtype)
+    matrix = normalize(operator._pattern.to(device), weight, operator.degree, dtype)
+    return matrix.T if operator.transposed else matrix

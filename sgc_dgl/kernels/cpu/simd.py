@@ -1,0 +1,219 @@
+"""A vector type for Numba: a run of numbers held in registers, with `+`, `*`, loads and stores.
+
+Numba keeps arrays in memory, and a sum over neighbours is only fast if it stays in registers. A vector is made of
+pieces of up to one cache line, which LLVM maps to whatever registers the processor has, so nothing here names an
+instruction set. No function checks its indices.
+"""
+
+import operator
+from collections.abc import Callable
+from functools import cache, reduce
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+CACHE_LINE = 64
+_I32, _I64, _VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
+
+
+@cache
+def prototype(dtype: np.dtype, lanes: int) -> np.ndarray:
+    """Return an empty array whose type tells a kernel which vectors to use. Each one compiles its own kernel.
+
+    The vector must fill whole cache lines, or be a power of two below one.
+    """
+    return np.empty(0, [("lanes", dtype, (lanes,))])
+
+
+class Vector(types.Type):
+    """Numba's type for `lanes` numbers of one `dtype`."""
+
+    def __init__(self, dtype: types.Float, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        self.step = min(lanes, CACHE_LINE * 8 // dtype.bitwidth)
+        self.pieces = range(lanes // self.step)
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+    @classmethod
+    def like(cls, prototype: types.Array) -> "Vector":
+        field = prototype.dtype.typeof("lanes")
+        return cls(field.dtype, field.nitems)
+
+    @property
+    def piece(self) -> ir.VectorType:
+        return ir.VectorType(ir.FloatType() if self.dtype.bitwidth == 32 else ir.DoubleType(), self.step)
+
+    @property
+    def llvm(self) -> ir.ArrayType:
+        return ir.ArrayType(self.piece, len(self.pieces))
+
+
+register_model(Vector)(lambda manager, vector: models.PrimitiveModel(manager, vector, vector.llvm))
+
+
+@intrinsic
+def lanes_of(_: Any, like: Any) -> Any:
+    """The number of lanes, as a constant."""
+    return types.int64(like), lambda *_: _I64(Vector.like(like).lanes)
+
+
+@intrinsic
+def zeros(_: Any, like: Any) -> Any:
+    """A vector of zeros."""
+    vector = Vector.like(like)
+    return vector(like), lambda *_: vector.llvm(None)
+
+
+@intrinsic
+def item(_: Any, array: Any, at: Any) -> Any:
+    """`array.flat[at]`, without the test for a negative index."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args))
+
+    return array.dtype(array, types.int64), emit
+
+
+@intrinsic
+def load(_: Any, array: Any, at: Any, like: Any) -> Any:
+    """The vector that starts at `array.flat[at]`."""
+
+    def read(builder: Any, address: Any, piece: int, args: Any) -> Any:
+        return builder.load(address, align=1)
+
+    vector = Vector.like(like)
+    return vector(array, types.int64, like), _for_each_piece(vector, read)
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
+    """Write `vector` from `array.flat[at]` on."""
+
+    def write(builder: Any, address: Any, piece: int, args: Any) -> None:
+        builder.store(builder.extract_value(args[2], piece), address, align=1)
+
+    return types.void(array, types.int64, vector), _for_each_piece(vector, write)
+
+
+@intrinsic
+def load_first(_: Any, array: Any, at: Any, count: Any, like: Any) -> Any:
+    """`load` that reads only the first `count` lanes, and fills the others with zeros."""
+
+    def read(builder: Any, address: Any, piece: int, args: Any) -> Any:
+        operands = address, _I32(1), _mask(builder, vector, piece, args[2]), vector.piece(None)
+        return _call(builder, f"llvm.masked.load.{_mangled(vector)}.p0", vector.piece, *operands)
+
+    vector = Vector.like(like)
+    return vector(array, types.int64, types.int64, like), _for_each_piece(vector, read)
+
+
+@intrinsic
+def store_first(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
+    """`store` that writes only the first `count` lanes."""
+
+    def write(builder: Any, address: Any, piece: int, args: Any) -> None:
+        operands = builder.extract_value(args[3], piece), address, _I32(1), _mask(builder, vector, piece, args[2])
+        _call(builder, f"llvm.masked.store.{_mangled(vector)}.p0", _VOID, *operands)
+
+    return types.void(array, types.int64, types.int64, vector), _for_each_piece(vector, write)
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any, like: Any) -> Any:
+    """Start fetching the vector at `array.flat[at]` into the cache. Any address is safe."""
+    emit = _for_each_piece(Vector.like(like), lambda builder, address, *_: _fetch(builder, address))
+    return types.void(array, types.int64, like), emit
+
+
+@intrinsic
+def prefetch_line(_: Any, array: Any, at: Any) -> Any:
+    """`prefetch` for one cache line."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        _fetch(builder, _address(context, builder, signature, args))
+
+    return types.void(array, types.int64), emit
+
+
+@intrinsic
+def sum_lanes(_: Any, vector: Any) -> Any:
+    """The sum of a vector's lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        number, name = vector.piece.element, f"llvm.vector.reduce.fadd.{_mangled(vector)}"
+        total = reduce(builder.fadd, cgutils.unpack_tuple(builder, args[0]))
+        return _call(builder, name, number, number(-0.0), total, fastmath=("reassoc",))
+
+    return vector.dtype(vector), emit
+
+
+def _define(operation: Any, instruction: str) -> None:
+    """Define `vector <operation> vector` and `vector <operation> number`."""
+
+    @type_callable(operation)
+    def result_type(_: Any) -> Any:
+        return lambda left, right: left if isinstance(left, Vector) else None
+
+    @lower_builtin(operation, Vector, Vector)
+    @lower_builtin(operation, Vector, types.Float)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector, other = signature.args
+        lefts = cgutils.unpack_tuple(builder, args[0])
+        if other == vector:
+            rights = cgutils.unpack_tuple(builder, args[1])
+        else:
+            rights = [_splat(builder, context.cast(builder, args[1], other, vector.dtype), vector.step)] * len(lefts)
+        apply = getattr(builder, instruction)
+        return cgutils.pack_array(
+            builder, [apply(*pair, flags=("contract",)) for pair in zip(lefts, rights, strict=True)]
+        )
+
+
+_define(operator.add, "fadd")
+_define(operator.iadd, "fadd")
+_define(operator.mul, "fmul")
+
+
+def _for_each_piece(vector: Vector, action: Callable[..., Any]) -> Callable[..., Any]:
+    """Return an emitter that applies `action` at each piece's address, and gathers what it returns in a vector."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.bitcast(_address(context, builder, signature, args), vector.piece.as_pointer())
+        results = [action(builder, builder.gep(first, [_I64(piece)]), piece, args) for piece in vector.pieces]
+        return cgutils.pack_array(builder, results) if signature.return_type == vector else None
+
+    return emit
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """The address of `array.flat[at]`, where those are a call's first two arguments."""
+    return builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]])
+
+
+def _fetch(builder: Any, address: Any) -> None:
+    line = builder.bitcast(address, ir.IntType(8).as_pointer())
+    _call(builder, "llvm.prefetch.p0", _VOID, line, _I32(0), _I32(3), _I32(1))
+
+
+def _splat(builder: Any, number: Any, lanes: int) -> Any:
+    blank = ir.VectorType(number.type, lanes)(ir.Undefined)
+    first = builder.insert_element(blank, number, _I32(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(_I32, lanes)(None))
+
+
+def _mask(builder: Any, vector: Vector, piece: int, count: Any) -> Any:
+    lanes = ir.VectorType(_I32, vector.step)([piece * vector.step + lane for lane in range(vector.step)])
+    return builder.icmp_signed("<", lanes, _splat(builder, builder.trunc(count, _I32), vector.step))
+
+
+def _mangled(vector: Vector) -> str:
+    return f"v{vector.step}f{vector.dtype.bitwidth}"
+
+
+def _call(builder: Any, name: str, result: Any, *operands: Any, **flags: Any) -> Any:
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands, **flags)

@@ -1,0 +1,39 @@
+"""A counting sort that turns a list of entries into CSR form, in memory or a chunk at a time."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sgc_dgl.kernels.cpu.memory import as_array, empty
+from sgc_dgl.kernels.jit import jit
+
+
+def sort_by_row(rows: Tensor, columns: Tensor, size: int, positions: torch.dtype) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the row offsets, the columns and the original positions. The rows must be in range."""
+    cursors = np.zeros(size + 2, np.int64)
+    indices = empty((len(rows),), np.dtype(np.int32))
+    origin = empty((len(rows),), torch.empty(0, dtype=positions).numpy().dtype)
+    count(as_array(rows), cursors[2:])
+    np.cumsum(cursors, out=cursors)
+    place(as_array(rows), as_array(columns), cursors[1:], indices, origin)
+    return torch.from_numpy(cursors[:-1]), torch.from_numpy(indices), torch.from_numpy(origin)
+
+
+@jit
+def count(rows: np.ndarray, counts: np.ndarray) -> None:
+    """Add each row's number of entries to `counts`."""
+    for row in rows:
+        counts[row] += 1
+
+
+@jit
+def place(
+    rows: np.ndarray, columns: np.ndarray, cursors: np.ndarray, indices: np.ndarray, origin: np.ndarray | None
+) -> None:
+    """Write each entry at its row's cursor, and move the cursor on."""
+    for entry in range(len(rows)):
+        at = cursors[rows[entry]]
+        cursors[rows[entry]] = at + 1
+        indices[at] = columns[entry]
+        if origin is not None:
+            origin[at] = entry

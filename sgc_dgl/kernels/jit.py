@@ -1,0 +1,56 @@
+"""Compiling with Numba, and running the result on as many threads as torch would use."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import torch  # isort: skip  (before Numba, so that both use torch's OpenMP threads)
+import numba
+
+_PROCESS = os.getpid()
+_THREADS_IN_USE = threading.Lock()
+
+
+def jit(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile `function` on its first call, without the GIL, and keep the machine code for later processes."""
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # Neither the install nor the user's cache folder can be written.
+        return numba.njit(function, **options)
+
+
+def parallel_jit(function: Callable[..., Any]) -> Any:
+    """`jit` for a function with a `prange`. Call it only inside `threads`, and only when that gives several."""
+    return jit(function, parallel=True)
+
+
+@contextmanager
+def threads(worthwhile: bool) -> Iterator[int]:
+    """Lend Numba's threads and say how many there are. With 1, the caller must run serial code.
+
+    Threads do not survive a fork, and without OpenMP two Python threads that use them at once abort the process.
+    So a forked child gets 1, and so does whoever finds them busy.
+    """
+    wanted = torch.get_num_threads() if worthwhile and os.getpid() == _PROCESS else 1
+    if wanted == 1 or not _THREADS_IN_USE.acquire(blocking=False):
+        yield 1
+        return
+    try:
+        count = min(wanted, _start_threads())
+        numba.set_num_threads(count)
+        yield count
+    finally:
+        _THREADS_IN_USE.release()
+
+
+@cache
+def _start_threads() -> int:
+    """Start Numba's threads, which overwrites torch's count, and return the most that can be used."""
+    count = torch.get_num_threads()
+    numba.get_num_threads()
+    torch.set_num_threads(count)
+    return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]

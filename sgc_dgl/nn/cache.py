@@ -1,0 +1,30 @@
+"""The store behind `cached=True`."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from sgc_dgl.graph import Operator
+from sgc_dgl.kernels.fingerprint import fingerprint
+
+
+class Cache:
+    """The last propagated features, with a fingerprint of all that they came from. Copies and pickles start empty."""
+
+    def __init__(self) -> None:
+        self._entry: tuple[Hashable, Tensor] | None = None
+
+    def get(self, operator: Operator, feat: Tensor, settings: Hashable, compute: Callable[[], Tensor]) -> Tensor:
+        """Return what `compute` gives, which is called only if one of the other arguments has changed."""
+        key = operator.fingerprint(), fingerprint(feat), settings
+        entry = self._entry  # Read once: another thread may replace it.
+        if entry is None or entry[0] != key:
+            self._entry = entry = None  # Free the old features before the new ones are made.
+            with torch.inference_mode(False), torch.no_grad():
+                self._entry = entry = key, compute()
+        return entry[1]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Cache, ()

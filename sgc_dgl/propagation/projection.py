@@ -1,0 +1,54 @@
+"""`X W^T + b` by the fastest route: the thin CPU kernels, a sparse product, or torch's own."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from sgc_dgl.kernels.cpu import dense
+
+
+def project(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """What `torch.nn.functional.linear` gives, for dense or sparse `x`."""
+    cast = autocast_dtype(x)
+    if x.layout != torch.strided:
+        wide = torch.promote_types(weight.dtype, torch.float32)
+        with torch.autocast(x.device.type, enabled=False):
+            out = torch.sparse.mm(x.to(wide), weight.T.to(wide))
+    elif dense.suits(x, weight):
+        rows = x.reshape(-1, x.shape[-1])
+        out = _Thin.apply(rows, weight.T) if torch.is_grad_enabled() else dense.product(rows, weight.T)
+        out = out if x.ndim == 2 else out.view(*x.shape[:-1], -1)
+    else:
+        return torch.nn.functional.linear(x, weight, bias)
+    return (out if bias is None else out.add_(bias)).to(cast or x.dtype)
+
+
+def autocast_dtype(x: Tensor) -> torch.dtype | None:
+    """The dtype that autocast gives a product with `x`, or None where it leaves that alone."""
+    if x.dtype == torch.float64:
+        return None
+    if hasattr(torch, "get_autocast_dtype"):  # torch 2.4 and later
+        return torch.get_autocast_dtype(x.device.type) if torch.is_autocast_enabled(x.device.type) else None
+    if x.is_cuda:
+        return torch.get_autocast_gpu_dtype() if torch.is_autocast_enabled() else None
+    return torch.get_autocast_cpu_dtype() if torch.is_autocast_cpu_enabled() else None
+
+
+class _Thin(torch.autograd.Function):
+    """`tall @ small` on the thin kernels."""
+
+    @staticmethod
+    def forward(ctx: Any, tall: Tensor, small: Tensor) -> Tensor:
+        ctx.save_for_backward(tall, small)
+        return dense.product(tall, small)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        (tall, small), (wants_tall, wants_small) = ctx.saved_tensors, ctx.needs_input_grad
+        if torch.is_grad_enabled():  # A second-order gradient: torch's products can be differentiated again.
+            return grad @ small.T if wants_tall else None, tall.T @ grad if wants_small else None
+        return (
+            dense.product(grad, small.T) if wants_tall else None,
+            dense.inner_product(tall, grad) if wants_small else None,
+        )
