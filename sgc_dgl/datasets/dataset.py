@@ -50,9 +50,10 @@ class Dataset:
         """The same data with labelled nodes drawn anew: `per_class` of each class to train on, then val and test."""
         labels = self.labels.numpy()
         # NumPy promises that RandomState's stream never changes, so a seed means the same split everywhere.
-        order = np.random.RandomState(seed).permutation(np.flatnonzero(labels >= 0))
+        random = np.random.RandomState(seed)
+        order = random.permutation(np.flatnonzero(labels >= 0))
         train = np.concatenate([order[labels[order] == label][:per_class] for label in range(self.n_classes)])
-        rest = order[~np.isin(order, train)]
+        rest = random.permutation(np.setdiff1d(order, train))  # Anew, or val would be short of the rare classes.
         if len(rest) < n_val + n_test:
             raise ValueError(f"n_val + n_test is {n_val + n_test}, but only {len(rest)} labelled nodes are left.")
         masks = _masks(len(labels), train, rest[:n_val], rest[n_val : n_val + n_test])
