@@ -1,0 +1,54 @@
+"""From features of any kind and width to a few columns. `(S^k X) V = S^k (X V)`, so every hop can be that narrow."""
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from sgc_dgl import filters
+from sgc_dgl.graph import Operator
+from sgc_dgl.propagation import propagate
+from sgc_dgl.tasks.matrix import Matrix, values
+from sgc_dgl.tasks.scaling import Scaled, Scaling, looks_like_counts
+
+POWER_STEPS = 4
+SPARE_DIRECTIONS = 16
+LOUDEST_COLUMN = 10  # times the median column
+
+
+def project(
+    operator: Operator, matrix: Matrix, rank: int, hops: int, device: torch.device, random: np.random.RandomState
+) -> Tensor:
+    """Scale the features, and return `X V` for the leading right singular vectors V of their mean over `hops` hops."""
+    if not Scaling.fit(
+        "standard", matrix
+    ).columns.any():  # All rows are the same, which leaves only the graph to go by.
+        matrix = sp.csr_array(sp.identity(matrix.shape[0], np.float32))
+    counts = looks_like_counts(matrix)
+    features = Scaled(matrix, _count_scaling(matrix) if counts else Scaling.fit("standard", matrix), device)
+
+    # Subspace iteration (Halko et al., 2011) needs only products, so the wide smoothed matrix is never formed.
+    hop_weights, width = filters.ssgc(hops, alpha=0), matrix.shape[1]
+    directions = random.standard_normal((width, min(width, rank + SPARE_DIRECTIONS))).astype(np.float32)
+    for _ in range(POWER_STEPS):
+        smooth = propagate(operator, features.times(torch.as_tensor(directions, device=device)), hop_weights)
+        pulled = features.transposed_times(propagate(operator.T, smooth, hop_weights))
+        directions = scipy.linalg.svd(pulled.cpu().numpy(), full_matrices=False, check_finite=False)[0]
+    points = features.times(torch.as_tensor(directions[:, :rank], device=device))
+    if counts:
+        return points
+    # Rows are compared by angle. Seen from above the plane, centred points keep their distance from the centre too.
+    height = points.square().sum(1).mean().sqrt()
+    return torch.cat([points, height.expand(len(points), 1)], 1)
+
+
+def _count_scaling(matrix: Matrix) -> Scaling:
+    """TF-IDF for whole numbers. Fractions are taken to be weighted already. Rows get length 1, and are not centred."""
+    stored = values(matrix)
+    scaling = Scaling.fit("tfidf" if np.array_equal(stored, np.rint(stored)) else "unit", matrix)
+    # A year or a price among one-hot columns must not drown them.
+    typical = matrix.sum(0) / np.maximum((matrix != 0).sum(0), 1)
+    limit = LOUDEST_COLUMN * np.median(typical[typical > 0])
+    quiet = np.where(typical > limit, limit / LOUDEST_COLUMN / np.maximum(typical, limit), 1)
+    return scaling._replace(columns=scaling.columns * quiet, mean=np.zeros_like(scaling.mean))

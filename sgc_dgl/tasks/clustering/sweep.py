@@ -1,0 +1,138 @@
+"""`cluster`: k-means on the rows of `(S + ... + S^k) X V`, each of length 1, for the k that suits the graph best.
+
+The filter is that of Zhu and Koniusz (ICLR 2021). They raise k until the distance within clusters goes up, but
+smoothing shrinks every distance, so that happens only when k-means is unlucky. Modularity has a true peak.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from numpy.typing import NDArray
+from sklearn.cluster import KMeans
+from torch import Tensor
+
+from sgc_dgl import filters
+from sgc_dgl.graph import Graph, Operator, prepare
+from sgc_dgl.propagation import propagate
+from sgc_dgl.tasks.clustering.links import adjacency, lookalikes, modularity
+from sgc_dgl.tasks.clustering.projection import project
+from sgc_dgl.tasks.matrix import read_matrix
+from sgc_dgl.tasks.progress import progress_bar
+
+DEPTHS = (1, 2, 4, 8, 12, 16, 24, 32, 45, 60)
+PATIENCE = 3  # The sweep ends after this many depths with no gain.
+PROJECTION_HOPS = 8
+MIN_RANK, MAX_RANK = 16, 128
+STARTS = 10  # k-means starts, spread over the depths
+SAMPLE = 20_000  # k-means finds its centres from this many nodes, or from 100 a cluster if that is more.
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """What `cluster` found. `labels` and `embedding` are tensors if the features were, and otherwise arrays."""
+
+    labels: Any  # (N,) int64: each node's cluster, numbered from the largest
+    k: int  # the chosen number of hops
+    embedding: Any  # (N, rank) float32: the rows that were clustered
+    curve: dict[int, float]  # the modularity of the clusters at each k that was tried
+
+
+def cluster(
+    graph: Graph,
+    feat: Any,
+    n_clusters: int,
+    seed: int = 0,
+    *,
+    edge_weight: Tensor | None = None,
+    k: int | None = None,
+    directed: bool = False,
+    progress: bool = True,
+) -> Clustering:
+    """Split the nodes into groups that have like features and are well linked.
+
+    Args:
+        graph: Any form of graph that `propagate` takes. Its self-loops and the scale of its weights do not matter.
+        feat: (N, F) features: a tensor or array, dense or sparse. A tensor's device is where the hops run.
+        n_clusters: From 2 to N.
+        seed: Fixes every random choice.
+        edge_weight: (E,) weights in edge order.
+        k: Hops. By default, whichever of `DEPTHS` gives the highest modularity. 0 uses the features alone.
+        directed: Whether features flow only from source to destination. By default every edge works both ways.
+        progress: Whether to show a progress bar when the work runs long in a terminal.
+    """
+    matrix = read_matrix(feat)
+    _check(n_clusters, matrix.shape[0], seed, k)
+    device = feat.device if isinstance(feat, Tensor) else torch.device("cpu")
+    depths = DEPTHS if k is None else (int(k),)
+    random = np.random.RandomState(seed)
+
+    with (
+        torch.no_grad(),
+        torch.autocast(device.type, enabled=False),
+        progress_bar("Clustering", total=len(depths), unit=" depths", show=progress) as bar,
+    ):
+        links = adjacency(prepare(graph, edge_weight, num_nodes=matrix.shape[0]), directed)
+        rank = min(max(MIN_RANK, 2 * n_clusters), MAX_RANK)
+        points = project(prepare(links), matrix, rank, min(PROJECTION_HOPS, depths[-1]), device, random)
+        enriched = links + lookalikes(points, random)
+        # Weighed by degree, k-means matches a normalised cut, and wastes no cluster on a tight knot at the fringe.
+        weights = 1 + enriched.sum(0) if k != 0 else np.ones(len(points), np.float32)
+
+        curve: dict[int, float] = {}
+        labels = None
+        for depth, embedding in _embeddings(prepare(enriched), points, depths):
+            labels = _k_means(embedding.cpu().numpy(), weights, n_clusters, STARTS // len(depths), labels, random)
+            curve[depth] = modularity(links, labels)
+            bar.update()
+            best = max(curve, key=curve.__getitem__)
+            if best == depth:
+                best_labels, best_embedding = labels, embedding
+            elif depths.index(depth) - depths.index(best) == PATIENCE:
+                break
+
+    by_size = np.argsort(-np.bincount(best_labels), kind="stable").argsort()[best_labels].astype(np.int64)
+    if isinstance(feat, Tensor):
+        return Clustering(torch.as_tensor(by_size, device=device), best, best_embedding, curve)
+    return Clustering(by_size, best, best_embedding.numpy(), curve)
+
+
+def _check(n_clusters: int, num_nodes: int, seed: int, k: int | None) -> None:
+    if not isinstance(n_clusters, Integral):
+        raise TypeError(f"n_clusters must be an integer, but is {n_clusters!r}.")
+    if not 2 <= n_clusters <= num_nodes:
+        raise ValueError(f"n_clusters must be from 2 to the number of nodes, {num_nodes:,}, but is {n_clusters:,}.")
+    if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
+        raise ValueError(f"seed must be an integer from 0 to 2**32 - 1, but is {seed!r}.")
+    if k is not None:
+        filters.check_hops(k)
+
+
+def _embeddings(operator: Operator, points: Tensor, depths: Sequence[int]) -> Iterator[tuple[int, Tensor]]:
+    """The rows of `S Z + ... + S^k Z`, each of length 1, at each depth k. Each sum goes on from the last."""
+    hop, total, reached = points, torch.zeros_like(points), 0
+    for depth in depths:
+        for _ in range(reached, depth):
+            hop = propagate(operator, hop, (0, 1))
+            total += hop
+        reached = depth
+        yield depth, torch.nn.functional.normalize(total if depth else points)
+
+
+def _k_means(
+    rows: NDArray, weights: NDArray, n_clusters: int, starts: int, last: NDArray | None, random: np.random.RandomState
+) -> NDArray:
+    """The tightest clusters from some fresh starts, and from one that goes on from the `last` labels."""
+    size = max(SAMPLE, 100 * n_clusters)
+    sample: Any = slice(None) if len(rows) <= size else random.choice(len(rows), size, replace=False)
+    models = [KMeans(n_clusters, n_init=starts, random_state=random)]
+    if last is not None:
+        members = sp.csr_array((weights, last, np.arange(len(rows) + 1)), shape=(len(rows), n_clusters)).T
+        models.append(KMeans(n_clusters, n_init=1, init=members @ rows / np.maximum(members.sum(1), 1)[:, None]))
+    fitted = (model.fit(rows[sample], sample_weight=weights[sample]) for model in models)
+    best = min(fitted, key=lambda model: model.inertia_)
+    return best.labels_ if len(rows) <= size else best.predict(rows)
