@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from sgc_dgl import __version__
 
-COMMANDS: tuple[str, ...] = ()
+COMMANDS = ("train", "predict", "cluster")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -76,12 +76,14 @@ def assign_columns(table: Table, block: Block, rules: NodeRules, wants_features:
     if like and not (like.names and table.names):
         return _by_position(table, like)
 
-    def find(column: Column | None, flag: str) -> int | None:
-        return table.named(flag) if column is None else table.find(column, f"--{flag}")
+    ignored = {table.find(column, "--ignore") for column in rules.ignore}
 
-    own = find(rules.id, "id")
-    if rules.id is None and rules.like and rules.like.names and (name := rules.like.names[rules.like.id]):
-        own = own if table.named(name) is None else table.named(name)
+    def find(column: Column | None, part: str) -> int | None:
+        if column is not None:
+            return table.find(column, f"--{part}")
+        return None if table.named(part) in ignored else table.named(part)
+
+    own = find(rules.id, "id") if rules.id is not None or not rules.like else _earlier_id(table, rules.like)
     own = own or 0
     label, split = (None, None) if rules.like else (find(rules.label, "label"), find(rules.split, "split"))
     if own in (label, split) or (label is not None and label == split):
@@ -89,7 +91,7 @@ def assign_columns(table: Table, block: Block, rules: NodeRules, wants_features:
             f"{table.path}: column {table.flag_value(own if own in (label, split) else label or 0)} cannot play two "
             "parts. Give --id, --label and any --split different columns; positions count from 0."
         )
-    taken = {own, label, split, *(table.find(column, "--ignore") for column in rules.ignore)}
+    taken = {own, label, split, *ignored}
     rest = [position for position in range(table.width) if position not in taken]
     if like and like.names:
         features = [_same_name(table, like.names[position]) for position in like.features]
@@ -110,6 +112,12 @@ def _is_feature(table: Table, block: Block, position: int) -> bool:
             raise ValueError(f"{table.path}: column {position} has no name. Give each column one in the header.")
         table.named(name)  # It must be the only one, to be found again.
     return is_number(table.head[0][position]) or not is_words(block.cells.column(position))
+
+
+def _earlier_id(table: Table, like: Columns) -> int | None:
+    if like.names and table.names:
+        return table.named(like.names[like.id] or "id", "id")
+    return like.id if like.width == table.width else table.named("id")
 
 
 def _same_name(table: Table, name: str) -> int:

@@ -55,11 +55,11 @@ class Dialect:
         return max((cls(path, separator, hash_ids) for separator in SEPARATORS), key=score)
 
     def rows(self, text: str, start: int = 1) -> Iterator[Row]:
-        """Every row that is neither empty nor a comment, with its cells stripped. `start` numbers the first line."""
+        """Every row that is neither empty nor a comment or code fence, stripped. `start` numbers the first line."""
         mark = None if self.separator == "space" else SEPARATORS[self.separator]
         lines = enumerate(text.split("\n"), start)
         for number, line in lines:
-            if "#" in line and self._is_comment(line.strip(), mark):
+            if ("#" in line and self._is_comment(line.strip(), mark)) or line.startswith("```"):
                 continue
             if '"' in line:
                 cells = self._quoted(number, line, (later for _, later in lines))

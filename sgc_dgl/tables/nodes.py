@@ -16,6 +16,7 @@ from sgc_dgl.tables.numeric import is_number, read_numbers
 from sgc_dgl.tables.table import Block, Table, as_text, composed, fold, listing
 
 MAX_ID_BYTES = 10_000
+MAX_LABEL_CHARACTERS = 500
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
@@ -102,6 +103,11 @@ def _distinct(block: Block, position: int) -> tuple[list[str], NDArray[np.int32]
 
 def _labels(table: Table, block: Block, position: int) -> NDArray[np.object_]:
     classes, codes = _distinct(block, position)
+    if max(map(len, classes)) > MAX_LABEL_CHARACTERS:
+        raise table.error(
+            block.rows[np.argmax(codes == classes.index(max(classes, key=len)))],
+            f"the label is over {MAX_LABEL_CHARACTERS} characters long. Shorten it, or check --label.",
+        )
     cells = block.cells.column(position)
     if cells.null_count and table.separator not in (None, "space") and any(map(is_number, classes)):
         raise table.error(  # A label that is a number would slip into a feature's place unseen.

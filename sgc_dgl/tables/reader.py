@@ -1,9 +1,10 @@
 """From the files that people have to the arguments of `NodeClassifier` and `cluster`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +30,16 @@ class Layout:
     columns: Columns
     n_features: int
     edges: EdgeRules
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> "Layout":
+        """The reverse of `dataclasses.asdict`."""
+        return cls(Columns(**fields["columns"]), fields["n_features"], EdgeRules(**fields["edges"]))
+
+    @classmethod
+    def of_matrix(cls, n_features: int) -> "Layout":
+        """The layout of an unweighted edge list with a matrix of features."""
+        return cls(Columns(["id"], 1, 0, None, None, []), n_features, EdgeRules(unweighted=True))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -13,6 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sgc_dgl.tasks.progress import progress_bar
+
 Column = str | int
 T = TypeVar("T")
 
@@ -72,7 +74,7 @@ class Table:
             yield from (future.result() for future in running)
 
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            return list(results(pool))
+            return list(progress_bar(f"Reading {self.role}", results(pool), unit=" blocks"))
 
     def named(self, *names: str) -> int | None:
         """The position of the column with the first of `names` that there is. Letter case only settles a tie."""
