@@ -22,12 +22,11 @@ class Design(NamedTuple):
 
     forward: Callable[[Tensor], Tensor]  # W (C, F) -> W H^T (C, n)
     backward: Callable[[Tensor], Tensor]  # G (C, n) -> G H (C, F)
-    energy: Tensor  # (F,) about the mean square of each column
+    energy: Callable[[], Tensor]  # (F,) about the mean square of each column
 
     @classmethod
     def dense(cls, rows: Tensor) -> "Design":
-        energy = rows.square().sum(0) / max(len(rows), 1)
-        return cls(lambda weight: weight @ rows.T, lambda gradient: gradient @ rows, energy)
+        return cls(lambda weight: weight @ rows.T, lambda gradient: gradient @ rows, lambda: rows.square().mean(0))
 
 
 class Linear(NamedTuple):
@@ -55,9 +54,10 @@ def fit_logistic(
 ) -> Linear:
     """Fit (C, n) `targets`, which are chances. `weights` is (n,), or (C, n) for multi-label targets."""
     weights = weights / weights.sum(-1, keepdim=True).clamp_min(1e-30)
-    penalty = torch.cat([torch.full_like(design.energy, l2), design.energy.new_zeros(1)])
+    energy = design.energy()
+    penalty = torch.cat([torch.full_like(energy, l2), energy.new_zeros(1)])
     # The bias is the last column of `theta`. A chance p has curvature p (1 - p), about 1 / 2C early on.
-    curvature = torch.cat([design.energy, design.energy.new_ones(1)]) / (2 * len(targets)) + penalty
+    curvature = torch.cat([energy, energy.new_ones(1)]) / (2 * len(targets)) + penalty
 
     def apply(theta: Tensor) -> Tensor:
         return design.forward(theta[:, :-1]) + theta[:, -1:]

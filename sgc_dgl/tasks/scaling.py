@@ -37,7 +37,7 @@ class Scaled:
     """Scaled features on a device. Sparse ones stay sparse: their mean is taken away inside each product."""
 
     def __init__(self, matrix: Matrix, scaling: Scaling, device: torch.device) -> None:
-        self.device = device
+        self.scaling, self.device = scaling, device
         self._host = _weigh(scaling.name, matrix, scaling.columns)
         self._mean = torch.as_tensor(scaling.mean, dtype=torch.float32, device=device)
         self.dense: Tensor | None = None

@@ -15,7 +15,6 @@ from sgc_dgl.tasks.node_classifier.labels import Labelled
 
 SPREADS = (0.25, 0.5, 0.75, 1.0, 1.4, 2.0, 2.8, 4.0, 6.0, 9.0)
 SHIFTS = (0.0, 0.5, 1.0, 2.0)
-ACC = 1
 
 
 class Score(NamedTuple):
@@ -45,11 +44,11 @@ def score(logits: Tensor, val: Labelled, train: Labelled, multilabel: bool) -> S
     if multilabel:
         hits = (logits > 0) * val.targets * weights
         accuracy = float(2 * hits.sum() / (((logits > 0) + val.targets) * weights).sum().clamp_min(1e-30))
-        return Score(accuracy - float(error / (val.targets * weights).sum().clamp_min(1e-30)), accuracy, gain, 0.0)
+        return Score(-float(error), accuracy, gain, 0.0)
 
     taught = (train.targets * train.weights).sum(1) / train.weights.sum()
     predicted = (logits.softmax(0) * weights).sum(1)
     shifts = logits.new_tensor(SHIFTS)[:, None, None] * ((predicted + 1e-3) / (taught + 1e-3)).log()[:, None]
     error, best = brier(logits + shifts).min(0)
     accuracy = float((val.targets.gather(0, (logits + shifts[best]).max(0, keepdim=True).indices) * weights).sum())
-    return Score(ACC * accuracy - float(error), accuracy, gain, shifts[best])
+    return Score(-float(error), accuracy, gain, shifts[best])

@@ -16,7 +16,6 @@ KS = (0, 1, 2, 4, 8, 16, 32)
 ALPHAS = (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7)
 L2S = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 3e-6, 1e-6, 1e-7)
 ROUNDS = 3
-PAT = 1
 
 
 class Search:
@@ -98,16 +97,11 @@ class Search:
         at = values.index(getattr(start.settings, name))
         best = start
         for path in (values[:at][::-1], values[at + 1 :]):
-            last, misses = start, 0
             for value in path:
                 settings = replace(start.settings, **{name: value})
-                if settings in self.history:
+                if settings in self.history or _best(best, trial := self.try_(settings, best)) is best:
                     break
-                last = self.try_(settings, last)
-                best = _best(best, last)
-                misses = 0 if best is last else misses + 1
-                if misses == PAT:
-                    break
+                best = trial
             if best is not start:
                 break
         return best

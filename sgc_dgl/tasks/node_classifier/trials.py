@@ -1,7 +1,7 @@
 """Fitting one setting on every fold, and scoring it on the nodes held out."""
 
 from collections.abc import Collection
-from functools import cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,14 +17,12 @@ from sgc_dgl.tasks.node_classifier.labels import Labelled, Labels
 from sgc_dgl.tasks.node_classifier.model import Model, Settings
 from sgc_dgl.tasks.node_classifier.scoring import Score, score
 from sgc_dgl.tasks.node_classifier.spaces import Space
+from sgc_dgl.tasks.scaling import Scaled, Scaling
 
 PUPILS = 4000  # Self-training labels at most this many nodes.
-SHARPNESS = 4
-CW = 4
-BAL = 0.5
-LW = 3
-SMK = 8
-SMA = 0.1
+SMOOTHING_HOPS = 8
+CONFIDENCE_POWER = 4  # A guess that is 70% sure weighs a quarter of a certain one,
+LABEL_WEIGHT = 3  # which weighs a third of a real label.
 
 
 class Trial(NamedTuple):
@@ -45,7 +43,9 @@ class Trials:
         self.val = Labelled.join(*(fold.val for fold in self.folds))
         self.pupils = self.val.nodes.new_tensor(np.sort(random.permutation(operator.num_nodes)[:PUPILS]))
         watched = torch.cat([self.pupils, self.val.nodes, *(fold.train.nodes for fold in self.folds)]).unique()
-        self.space = cache(lambda scaling: Space(operator, matrix, scaling, watched, ks, seed))
+        scaling = cache(lambda name: Scaling.fit(name, matrix))
+        scaled = lru_cache(1)(lambda name: Scaled(matrix, scaling(name), watched.device))
+        self.space = cache(lambda name: Space(operator, partial(scaled, name), watched, ks, seed))
 
     def run(self, settings: Settings, near: Trial | None = None) -> Trial:
         """Fit and score `settings`, starting from the weights of the trial `near`.
@@ -95,14 +95,13 @@ class Trials:
 
     def _teach(self, teacher: Trial, fit: Linear, train: Labelled) -> Labelled:
         """Add other nodes to `train`, labelled by the teacher's smoothed predictions and weighted by its confidence."""
-        features = self.space(teacher.settings.scaling).features
+        features = self.space(teacher.settings.scaling).features()
         chances = self._model(teacher, fit).logits(self.operator, features).softmax(0)
         chances[:, train.nodes] = train.targets
         pupils = self.pupils[~torch.isin(self.pupils, train.nodes)]
-        smooth = propagate(self.operator, chances.T.contiguous(), filters.appnp(min(teacher.settings.k, SMK), SMA))
-        guesses = torch.nn.functional.normalize(smooth[pupils].T, p=1, dim=0)
-        sharp = torch.nn.functional.normalize(guesses**SHARPNESS, p=1, dim=0)
-        mass = torch.cat([train.targets * LW, sharp * guesses.amax(0) ** CW], 1)
-        mass *= self.labels.class_weights[:, None] / mass.sum(1, keepdim=True).clamp_min(1e-6) ** BAL
-        weights = mass.sum(0, keepdim=True).clamp_min(1e-30)
-        return Labelled(torch.cat([train.nodes, pupils]), mass / weights, weights)
+        smoothing = filters.appnp(min(teacher.settings.k, SMOOTHING_HOPS))
+        smooth = propagate(self.operator, chances.T.contiguous(), smoothing, nodes=pupils)
+        confidence, guesses = torch.nn.functional.normalize(smooth, p=1).max(1)
+        targets = chances.new_zeros(len(chances), len(pupils)).scatter_(0, guesses[None], 1.0)
+        weights = confidence**CONFIDENCE_POWER * self.labels.class_weights[guesses] / LABEL_WEIGHT
+        return Labelled.join(train, Labelled(pupils, targets, weights[None]))
