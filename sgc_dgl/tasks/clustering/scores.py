@@ -18,9 +18,8 @@ def score_clusters(classes: Any, clusters: Any) -> Scores:
 
     classes, clusters = (np.asarray(each.cpu() if isinstance(each, Tensor) else each) for each in (classes, clusters))
     if classes.ndim != 1 or classes.shape != clusters.shape or not classes.size:
-        raise ValueError(
-            f"classes and clusters must each have one entry a node, but have shapes {classes.shape} and {clusters.shape}."
-        )
+        shapes = f"{classes.shape} and {clusters.shape}"
+        raise ValueError(f"classes and clusters must each have one entry a node, but have shapes {shapes}.")
     table = contingency_matrix(classes, clusters)
     matched = table[linear_sum_assignment(table, maximize=True)].sum()
     return Scores(float(matched / len(classes)), float(normalized_mutual_info_score(classes, clusters)))
