@@ -1,27 +1,29 @@
 """The papers' data sets, all in one shape: `load(name)` gives `.graph .feat .labels .train .val .test`."""
 
+from sgc_dgl.datasets import ogb
 from sgc_dgl.datasets.cora import read_packed_cora
 from sgc_dgl.datasets.dataset import Dataset
 from sgc_dgl.datasets.files import Folder
 from sgc_dgl.datasets.planetoid import read_planetoid
+from sgc_dgl.datasets.reddit import read_reddit
 
-__all__ = ["NAMES", "Dataset", "load"]
+__all__ = ["NAMES", "Dataset", "load", "ogb"]
 
-NAMES = ("cora", "citeseer", "pubmed")
+NAMES = ("cora", "citeseer", "pubmed", "reddit", *ogb.LAYOUTS)
 
 
 def load(name: str, split: str | None = None, *, seed: int = 0, data_dir: Folder = None) -> Dataset:
     """Load a data set by name.
 
     Args:
-        name: One of `NAMES`.
+        name: One of `NAMES`, in any letter case. OGB's may go without their `ogbn-`.
         split: `"public"` is the split that papers report on. `"random"` draws 20 training nodes a class, 500 to
             validate and 1,000 to test. The default is `"public"`, but for Cora `"random"`, which needs no download.
         seed: Chooses the random split.
         data_dir: Where the files are, or are downloaded to. By default `SGC_DGL_DATA`, or else the user's cache.
     """
-    key = str(name).lower()
-    if key not in NAMES:
+    spellings = {form.lower(): known for known in NAMES for form in (known, known.removeprefix("ogbn-"))}
+    if (key := spellings.get(str(name).lower())) is None:
         raise ValueError(f"name must be one of {', '.join(NAMES)}, but is {name!r}.")
     if split is None:
         split = "random" if key == "cora" else "public"
@@ -30,6 +32,10 @@ def load(name: str, split: str | None = None, *, seed: int = 0, data_dir: Folder
 
     if (key, split) == ("cora", "random"):
         data = read_packed_cora()
+    elif key == "reddit":
+        data = read_reddit(data_dir)
+    elif key in ogb.LAYOUTS:
+        data = ogb.read_ogb(key, data_dir)
     else:
         data = read_planetoid(key, data_dir)
     return data if split == "public" else data.random_split(seed)

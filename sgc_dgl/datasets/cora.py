@@ -5,13 +5,13 @@ from importlib.resources import files
 
 import numpy as np
 
-from sgc_dgl.datasets.dataset import Dataset
+from sgc_dgl.datasets.dataset import Dataset, undirected
 
 
 def read_packed_cora() -> Dataset:
     """Read Cora as first published, which has no split."""
     with (files(__package__) / "cora.npz").open("rb") as file, np.load(file) as packed:
         feat = np.unpackbits(packed["words"], axis=1, count=int(packed["n_words"]))
-        nobody = np.empty(0, np.int64)
-        data = Dataset.from_arrays("cora", packed["citations"], feat, packed["labels"], nobody, nobody, nobody)
+        edges, nobody = undirected(packed["citations"], len(feat)), np.empty(0, np.int64)
+        data = Dataset.from_arrays("cora", edges, feat, packed["labels"], nobody, nobody, nobody)
         return replace(data, class_names=tuple(packed["class_names"].tolist()))

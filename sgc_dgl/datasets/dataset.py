@@ -26,12 +26,12 @@ class Dataset:
 
     @classmethod
     def from_arrays(cls, name: str, edges: NDArray, feat: NDArray, labels: NDArray, *splits: NDArray) -> "Dataset":
-        """Take edges in any direction, and the train, val and test nodes as ids or masks."""
+        """Take undirected int64 edges, and the train, val and test nodes as ids or masks."""
         return cls(
             name,
-            torch.from_numpy(undirected(edges, len(feat))),
+            torch.from_numpy(edges),
             torch.from_numpy(np.require(feat, np.float32, ["C", "W", "E"])),
-            torch.from_numpy(labels.astype(np.int64)),
+            torch.from_numpy(np.array(labels, np.int64)),
             *_masks(len(feat), *splits),
         )
 

@@ -2,7 +2,9 @@
 
 import os
 import sys
-from collections.abc import Mapping
+import tempfile
+import zipfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 Folder = str | os.PathLike[str] | None
@@ -10,8 +12,12 @@ Folder = str | os.PathLike[str] | None
 
 def data_folder(data_dir: Folder = None) -> Path:
     """The folder of all data sets: `data_dir`, else the variable `SGC_DGL_DATA`, else the user's cache."""
-    if chosen := data_dir or os.environ.get("SGC_DGL_DATA"):
-        return Path(chosen).expanduser()
+    chosen = data_dir or os.environ.get("SGC_DGL_DATA")
+    return Path(chosen).expanduser() if chosen else cache_folder()
+
+
+def cache_folder() -> Path:
+    """The user's cache for this package."""
     import pooch
 
     return Path(pooch.os_cache("sgc_dgl"))
@@ -39,6 +45,35 @@ def fetch(subfolder: str, base_url: str, hashes: Mapping[str, str], data_dir: Fo
                 f"Move it away, or replace it with {base_url}{name}."
             )
     return paths
+
+
+def fetch_archive(url: str, inside: str, folders: Sequence[str], needed: Sequence[str], data_dir: Folder) -> Path:
+    """Give the folder that has the `needed` files: one of `folders` in the data folder, or the data folder itself.
+
+    If there is none, the zip file at `url` is downloaded, unless it lies in the data folder already, and its folder
+    `inside` becomes the first of `folders`.
+    """
+    root = data_folder(data_dir)
+    for folder in (*(root / name for name in folders), root):
+        if all((folder / file).is_file() for file in needed):
+            return folder
+    target, archive = root / folders[0], root / url.rpartition("/")[2]
+    if target.is_dir() and any(target.iterdir()):
+        missing = ", ".join(file for file in needed if not (target / file).is_file())
+        raise FileNotFoundError(f"{target} lacks {missing}. Add them from {url}, or move that folder away.")
+    if not archive.is_file():
+        download(url, archive, None, advice=f"Put {url} into {root}")
+    with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=root) as scratch:
+        unpacked = Path(scratch) / "archive"
+        try:
+            with zipfile.ZipFile(archive) as contents:
+                contents.extractall(unpacked)
+        except zipfile.BadZipFile as error:
+            raise ValueError(f"{archive} is damaged. Move it away, or replace it with {url}.") from error
+        if missing := ", ".join(file for file in needed if not (unpacked / inside / file).is_file()):
+            raise ValueError(f"{archive} lacks {missing}. Move it away, or replace it with {url}.")
+        (unpacked / inside).replace(target)
+    return target
 
 
 def download(url: str, path: Path, sha256: str | None, advice: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sgc_dgl.datasets.dataset import Dataset
+from sgc_dgl.datasets.dataset import Dataset, undirected
 from sgc_dgl.datasets.files import Folder, fetch
 
 URL = "https://raw.githubusercontent.com/kimiyoung/planetoid/af6abf468a772cc055bec88c52e4d6f51b7c37e3/data/"
@@ -51,7 +51,8 @@ def read_planetoid(name: str, data_dir: Folder = None) -> Dataset:
     labels = np.full(len(neighbours), -1)
     feat[: len(ally)], labels[: len(ally)] = allx.toarray(), ally.argmax(1)
     feat[test], labels[test] = tx.toarray(), ty.argmax(1)
-    edges = np.array([(node, other) for node, others in neighbours.items() for other in others]).T
+    pairs = [(node, other) for node, others in neighbours.items() for other in others]
+    edges = undirected(np.array(pairs).T, len(feat))
     return Dataset.from_arrays(name, edges, feat, labels, np.arange(len(y)), len(y) + np.arange(500), test)
 
 

@@ -1,0 +1,6 @@
+"""Train SGC and SSGC on Pubmed with their authors' recipes, or let NodeClassifier search with --model auto."""
+
+from common import train_citation
+
+if __name__ == "__main__":
+    train_citation("pubmed", __doc__)
