@@ -5,6 +5,8 @@ Heavy libraries are imported inside `run`, so that `--help` answers at once.
 """
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -17,6 +19,11 @@ COMMANDS = ("train", "predict", "cluster")
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A failure is one line on standard error."""
+    if argv is None:
+        # The process is ours. Searching the libraries' modules for garbage, as they load and again as they go, would
+        # take a third of a small job's time.
+        gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
     args = build_parser().parse_args(argv)
     try:
         args.run(args)

@@ -13,6 +13,7 @@ from sgc_dgl.tables.lines import Dialect, Row, usual
 from sgc_dgl.tables.table import HEAD_ROWS, SEPARATORS, Block, Table, fold, listing
 
 BLOCK_CHARACTERS = 1 << 22  # A block stays in the processor's cache from its bytes to its node numbers.
+CHARACTERS_PER_COLUMN = 1 << 14  # Wide tables take larger blocks, as each column of each block has a fixed cost.
 MAX_ROW_CHARACTERS = 1 << 24
 MAX_COLUMNS = 200_000
 
@@ -35,6 +36,10 @@ class TextFile:
         stream = self._open()
         text = self._next_block(stream, BLOCK_CHARACTERS)
         dialect = self._dialect(text, hash_ids)
+        # Long comments or very wide rows can leave too few rows to judge the table's shape by.
+        while len(list(islice(dialect.rows(text), 5))) < 5 and (more := self._next_block(stream, len(text))):
+            text += more
+            dialect = self._dialect(text, hash_ids)
         head = list(islice(dialect.rows(text), HEAD_ROWS + (self.header or 0)))
         if not head:
             raise ValueError(f"{self.path} holds no {self.role}. Export it again.")
@@ -97,7 +102,7 @@ class TextFile:
     def _loaders(
         self, stream: io.TextIOWrapper, dialect: Dialect, first: str, start: int, width: int
     ) -> Iterator[Callable[[], Block]]:
-        size = min(max(BLOCK_CHARACTERS, width << 14), 1 << 26)  # Each column of each block has a fixed cost.
+        size = min(max(BLOCK_CHARACTERS, width * CHARACTERS_PER_COLUMN), 16 * BLOCK_CHARACTERS)
         with stream:
             first += self._next_block(stream, max(size - BLOCK_CHARACTERS, 0))
             for text in chain([first], iter(partial(self._next_block, stream, size), "")):

@@ -128,7 +128,8 @@ def _columns(table: Table, rules: EdgeRules) -> tuple[list[int], int | None]:
         counts_rows = table.names and fold(table.names[position]) in ("", "id", "edge_id", "unnamed: 0")
         if not counts_rows and any(is_number(row[position]) for row in table.head):
             column = table.flag_value(position)
-            raise ValueError(f"{table.path}: column {column} may hold weights. Pass --weight {column} or --unweighted.")
+            way_out = f"Pass --weight {column} or --unweighted.{table.other_readings}"
+            raise ValueError(f"{table.path}: column {column} may hold weights. {way_out}")
     if rest:
         table.notes.append(f"{table.path}: did not use column {listing(map(table.flag_value, rest))}.")
     return [ends[0], ends[1]], weight

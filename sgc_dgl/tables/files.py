@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
+from sgc_dgl.tables.numeric import is_numeric
 from sgc_dgl.tables.table import Table, as_text
 
 Matrix = NDArray[np.float32] | sparse.csr_array
@@ -53,14 +54,11 @@ def read_parquet(path: str, role: str) -> Table:
             named[:0] = [] if pa.types.is_integer(column.type) else [("", column)]
         elif name in index:
             named.insert(0, (name, column))
-        elif pa.types.is_nested(column.type):
+        elif _is_embedding(column.type):
             named += [(f"{name}[{i}]", part) for i, part in enumerate(_spread(path, name, column))]
         else:
             named.append((name.strip(), column))
-    columns = [
-        column if pa.types.is_primitive(column.type) else _stripped(path, name, column) for name, column in named
-    ]
-    return Table.of(path, role, columns, [name for name, _ in named])
+    return Table.of(path, role, [_as_cells(column) for _, column in named], [name for name, _ in named])
 
 
 def read_edge_array(path: str) -> Table:
@@ -101,27 +99,25 @@ def as_features(path: str, matrix: NDArray | sparse.csr_array) -> Matrix:
     return feat
 
 
+def _is_embedding(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType) and is_numeric(kind.value_type)
+
+
 def _spread(path: str, name: str, column: pa.ChunkedArray) -> list[pa.ChunkedArray]:
-    with _column_of_values(path, name):
-        lengths = pc.list_value_length(column).fill_null(0).to_numpy()
-        if (uneven := np.flatnonzero(lengths != lengths[:1])).size:
-            raise ValueError(f"{path}, row {uneven[0] + 1}: the list in {name!r} is not as long as the first. Pad it.")
-        return [pc.list_element(column, i) for i in range(lengths.max(initial=0))]
+    lengths = pc.list_value_length(column).fill_null(0).to_numpy()
+    if (uneven := np.flatnonzero(lengths != lengths[:1])).size:
+        raise ValueError(f"{path}, row {uneven[0] + 1}: the list in {name!r} is not as long as the first. Pad it.")
+    return [pc.list_element(column, i) for i in range(lengths.max(initial=0))]
 
 
-def _stripped(path: str, name: str, column: pa.ChunkedArray) -> pa.Array:
-    with _column_of_values(path, name):
-        return pc.utf8_trim_whitespace(as_text(column))
-
-
-@contextmanager
-def _column_of_values(path: str, name: str) -> Iterator[None]:
+def _as_cells(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Numbers or stripped text. What has no such form, a struct or a picture, reads as the name of its type."""
+    if is_numeric(column.type):
+        return column
     try:
-        yield
+        return pc.utf8_trim_whitespace(as_text(column))
     except pa.ArrowException:
-        raise ValueError(
-            f"{path}: column {name!r} holds neither text nor numbers. Save the table without it."
-        ) from None
+        return pa.repeat(str(column.type), len(column))
 
 
 @contextmanager

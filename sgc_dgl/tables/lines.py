@@ -131,6 +131,6 @@ class Dialect:
             return None
         if not text.isascii() or any(blank in text for blank in " \t" if blank != mark):
             cells = pa.table([pc.utf8_trim_whitespace(column) for column in cells.columns], names)
-        # An empty cell is a run of spaces where those separate, and else, in the first column, perhaps an empty row.
-        checked = cells.columns if by_spaces else [cells.column(0)]
-        return cells if all(pc.min(pc.binary_length(column)).as_py() for column in checked) else None
+        # Where spaces separate, an empty cell is a run of them. Elsewhere, an empty row leaves one in every column.
+        has_no_gaps = (pc.min(pc.binary_length(column)).as_py() for column in cells.itercolumns())
+        return cells if (all if by_spaces else any)(has_no_gaps) else None

@@ -30,7 +30,7 @@ def is_number(cell: str) -> bool:
 
 def is_words(cells: pa.ChunkedArray) -> bool:
     """Tell whether a column is text through and through, and not numbers of which some are mistyped or have units."""
-    if _is_numeric(cells.type):
+    if is_numeric(cells.type):
         return False
     text = as_text(cells)
     if is_number(text[0].as_py()):
@@ -62,7 +62,7 @@ def read_numbers(
 
 def _cast(cells: pa.Array | pa.ChunkedArray, out: NDArray[np.float32], decimal: str) -> bool:
     """Fill `out` if every cell is a plain number or null. Say whether it was."""
-    if not _is_numeric(cells.type):
+    if not is_numeric(cells.type):
         cells = cells if cells.type == pa.string() else as_text(cells)
         if decimal == ",":
             if pc.any(pc.match_substring(cells, ".")).as_py():
@@ -87,7 +87,7 @@ def _find_decimal(table: Table, block: Block, positions: Sequence[int]) -> str:
     """The mark of the first cell that reads only one way. `1,234` reads both ways, and `12,5` only one."""
     in_doubt = None
     for position in positions:
-        if _is_numeric(block.cells.column(position).type):
+        if is_numeric(block.cells.column(position).type):
             continue
         text = as_text(block.cells.column(position))
         distinct = pc.unique(text)
@@ -117,5 +117,5 @@ def _matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return pc.match_substring_regex(text, pattern).to_numpy(zero_copy_only=False)
 
 
-def _is_numeric(kind: pa.DataType) -> bool:
+def is_numeric(kind: pa.DataType) -> bool:
     return any(test(kind) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean))

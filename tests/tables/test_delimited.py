@@ -1,0 +1,198 @@
+"""Text files as people save them."""
+
+import csv
+import gzip
+import io
+import unicodedata
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sgc_dgl.tables import delimited, read_graph
+from sgc_dgl.tables.lines import Dialect
+from sgc_dgl.tables.table import SEPARATORS
+from tests.tables.sample import EDGES, IDS, NODES, assert_is_sample, each_row, with_column, without_header
+
+
+def semicolons(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+def upside_down(text):
+    header, *rows = text.splitlines()
+    return "\n".join([header, *reversed(rows)])
+
+
+FORMS = {
+    "clean": lambda text: text,
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "no last line end": str.rstrip,
+    "rows in another order": upside_down,
+    "tabs": lambda text: text.replace(",", "\t"),
+    "bars": lambda text: text.replace(",", "|"),
+    "spaces": lambda text: text.replace(",", " "),
+    "aligned": lambda text: each_row(text, lambda row: [f"{cell:>9}" for cell in row]).replace(",", " \t"),
+    "spaces and quotes": lambda text: each_row(text, lambda row: [f'"{cell}"' for cell in row]).replace(",", " "),
+    "comments": lambda text: "# it's 5\" wide\n#\n" + text.replace(",", " ").replace("\nnull", " # a, b\n## c\nnull"),
+    "header as a comment": lambda text: "# " + text.replace(",", " "),
+    "semicolons": lambda text: text.replace(",", ";"),
+    "decimal commas": semicolons,
+    "decimal commas and tabs": lambda text: semicolons(text).replace(";", "\t"),
+    "decimal commas in quotes": lambda text: each_row(text, lambda row: [f'"{cell}"' for cell in row]).replace(
+        ".", ","
+    ),
+    "thousands commas": lambda text: text.replace("1250.25", '"1,250.25"'),
+    "thousands points": lambda text: semicolons(text).replace("1250", "1.250"),
+    "thousands spaces": lambda text: semicolons(text).replace("1250", "1\u00a0250"),
+    "exponents and signs": lambda text: text.replace("1250.25", "+1.25025E3").replace("-", "\u2212"),
+    "capitals in the header": lambda text: text.split("\n")[0].upper() + "\n" + without_header(text),
+    "stray spaces": lambda text: each_row(text, lambda row: [f" {cell}\u00a0 " for cell in row]),
+    "quotes after spaces": lambda text: each_row(text, lambda row: [f' "{cell}" ' for cell in row]),
+    "empty rows": lambda text: "\n" + text.replace("\n", "\n\n  \n,,\n"),
+    "separator at the end": lambda text: text.replace("\n", ",\n"),
+    "separator at the end of the data": lambda text: text.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "last separator left out": lambda text: text.replace(",\n", "\n"),
+    "title": lambda text: "The pets of our street\n\n" + text,
+    "title with a comma": lambda text: "Pets, 2024\n" + semicolons(text),
+    "title from a spreadsheet": lambda text: "Pets,,\n,,\n" + text,
+    "Excel's separator line": lambda text: "sep=;\n" + semicolons(text),
+    "code fence": lambda text: f"```csv\n{text}```\n",
+    "pandas' row numbers": lambda text: with_column(text, "", range(5), first=True),
+    "remarks": lambda text: with_column(text, "remark", ['"two\n# lines, ""quoted"""', "a", "", "b;c", "5 feet tall"]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_same_graph(read, form):
+    assert_is_sample(read(FORMS[form](EDGES), FORMS[form](NODES)))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("clean", "byte-order mark", "tabs", "spaces", "aligned", "comments", "decimal commas", "stray spaces"),
+        *("empty rows", "separator at the end", "rows in another order", "title", "title from a spreadsheet"),
+    ],
+)
+def test_each_form_gives_the_same_graph_without_a_header(read, form):
+    assert_is_sample(read(FORMS[form](without_header(EDGES)), FORMS[form](without_header(NODES)), label=-1))
+
+
+def test_accents_match_however_they_are_stored_and_ids_stay_as_written(read):
+    apart = unicodedata.normalize("NFD", "Zoë")
+    assert_is_sample(read(EDGES.replace("Zoë", apart), NODES))
+    assert read(EDGES, NODES.replace("Zoë", apart)).ids.tolist() == [apart if id == "Zoë" else id for id in IDS]
+
+
+def test_gzip(tmp_path):
+    edges, nodes = tmp_path / "edges.txt.gz", tmp_path / "nodes.csv.gz"
+    edges.write_bytes(gzip.compress(EDGES.encode()))
+    nodes.write_bytes(gzip.compress(NODES.encode()))
+    assert_is_sample(read_graph(edges, nodes))
+    edges.write_bytes(edges.read_bytes()[:-20])
+    with pytest.raises(ValueError, match=r"edges\.txt\.gz cannot be read"):
+        read_graph(edges, nodes)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_named_and_not_guessed(read, encoding):
+    files = EDGES.encode(encoding), NODES.encode(encoding)
+    with pytest.raises(ValueError, match=r"nodes\.csv is not utf-8 text.*--encoding"):
+        read(*files)
+    assert_is_sample(read(*files, encoding=encoding))
+
+
+def test_skipped_titles_are_noted(read):
+    [note] = read(nodes="Pets\nSeen in May\n" + NODES).notes
+    assert "nodes.csv: skipped the title above the table (row 1, 2)" in note
+
+
+def test_ids_may_start_with_a_hash(read):
+    data = read("# tags\n#go #rust\n#rust c#\n", "# tags\n#go 1 a\n#rust 5 b\nc# 2 a\n", label=2)
+    assert data.ids.tolist() == ["#go", "#rust", "c#"]
+    assert data.graph.toarray().tolist() == [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+
+
+def test_flags_settle_the_header_and_the_separator(read):
+    edges = "Exported,2024,May\nu,v,weight\n" + without_header(EDGES)
+    with pytest.raises(ValueError, match=r"edges\.csv: column 'May'.*--edges-header"):
+        read(edges)
+    assert_is_sample(read(edges, edges_header=2))
+    nodes = semicolons(NODES).replace(";", " ")
+    with pytest.raises(ValueError, match="--nodes-separator"):
+        read(nodes=nodes, label="label")
+    assert_is_sample(read(nodes=nodes, nodes_separator="space"))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "message"),
+    [
+        ("", r"nodes\.csv holds no nodes"),
+        ("id,age,label\n", r"nodes\.csv holds no nodes below its header"),
+        (NODES.replace("dog", "dog,wolf", 1), r"nodes\.csv, row 3: there are 5 cells, but the table has 4"),
+        (NODES.replace("dog", '"dog', 1), r"nodes\.csv, row 3: a double quote is not closed"),
+        (NODES.replace("dog", '"dog'), r"nodes\.csv, row 3: a double quote is not closed"),
+    ],
+)
+def test_a_broken_table_is_refused(read, nodes, message):
+    with pytest.raises(ValueError, match=message):
+        read(nodes=nodes)
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"), [("MAX_COLUMNS", "has 4 columns, and the most is 3"), ("MAX_ROW_CHARACTERS", "row of over 3")]
+)
+def test_limits(read, monkeypatch, limit, message):
+    monkeypatch.setattr(delimited, limit, 3)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 30)
+    with pytest.raises(ValueError, match=message):
+        read()
+
+
+def test_rows_keep_their_numbers_across_blocks(read, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 64)
+    monkeypatch.setattr(delimited, "CHARACTERS_PER_COLUMN", 1)
+    nodes = "id,x,remark\n" + "".join(f'n{i:03},{i},"a\nb"\n' if i % 7 == 3 else f"n{i:03},{i},c\n" for i in range(200))
+    edges = "".join(f"n{i:03},n{i + 1:03}\n" + "# note\n\n" * (i % 50 == 9) for i in range(199))
+    data = read(edges, nodes)
+    assert data.feat[:, 0].tolist() == list(range(200))
+    assert [nodes.splitlines()[row - 1][:4] for row in data.rows] == data.ids.tolist()
+    np.testing.assert_array_equal(data.graph.toarray(), np.eye(200, k=1) + np.eye(200, k=-1))
+    with pytest.raises(ValueError, match="row 208: 'n999'"):
+        read(edges + "n000,n999\n", nodes)
+
+
+def test_comments_may_be_longer_than_a_block(read, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 200)
+    assert_is_sample(read("# licence\n" * 100 + EDGES))
+
+
+CELLS = st.text("a1,;|\"é#' \n", max_size=4).map(str.strip).filter(lambda cell: not cell.startswith("#"))
+
+
+@given(st.lists(st.lists(CELLS, min_size=3, max_size=3).filter(any), min_size=1), st.sampled_from(list(SEPARATORS)))
+def test_cells_are_those_that_the_csv_module_wrote(rows, separator):
+    text = io.StringIO()
+    csv.writer(text, delimiter=SEPARATORS[separator], lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(rows)
+    block = Dialect("file", separator, hash_ids=True).block(text.getvalue(), 1, text.getvalue().count("\n"), 3)
+    assert [list(row.values()) for row in block.cells.to_pylist()] == rows
+
+
+@given(
+    st.lists(st.tuples(*[st.text('ab "#\t\u00a0', max_size=3)] * 2), min_size=1, max_size=3), st.sampled_from(", \t")
+)
+def test_arrow_and_the_general_way_agree(rows, mark):
+    text = "".join(mark.join(row) + "\n" for row in rows)
+    dialect = Dialect("file", {mark: name for name, mark in SEPARATORS.items()}[mark], hash_ids=False)
+
+    def outcome(n_lines):
+        try:
+            return dialect.block(text, 1, n_lines, 2).cells.to_pylist()
+        except ValueError as error:
+            return str(error)
+
+    assert outcome(len(rows)) == outcome(-1)  # A wrong count of lines rules Arrow's answer out.
