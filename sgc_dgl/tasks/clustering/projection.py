@@ -1,7 +1,6 @@
 """From features of any kind and width to a few columns. `(S^k X) V = S^k (X V)`, so every hop can be that narrow."""
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse as sp
 import torch
 from torch import Tensor
@@ -30,12 +29,12 @@ def project(
 
     # Subspace iteration (Halko et al., 2011) needs only products, so the wide smoothed matrix is never formed.
     hop_weights, width = filters.ssgc(hops, alpha=0), matrix.shape[1]
-    directions = random.standard_normal((width, min(width, rank + SPARE_DIRECTIONS))).astype(np.float32)
+    directions = torch.as_tensor(random.randn(width, min(width, rank + SPARE_DIRECTIONS)).astype(np.float32)).to(device)
     for _ in range(POWER_STEPS):
-        smooth = propagate(operator, features.times(torch.as_tensor(directions, device=device)), hop_weights)
+        smooth = propagate(operator, features.times(directions), hop_weights)
         pulled = features.transposed_times(propagate(operator.T, smooth, hop_weights))
-        directions = scipy.linalg.svd(pulled.cpu().numpy(), full_matrices=False, check_finite=False)[0]
-    points = features.times(torch.as_tensor(directions[:, :rank], device=device))
+        directions = torch.linalg.svd(pulled, full_matrices=False).U
+    points = features.times(directions[:, :rank])
     if counts:
         return points
     # Rows are compared by angle. Seen from above the plane, centred points keep their distance from the centre too.

@@ -4,21 +4,20 @@ The filter is that of Zhu and Koniusz (ICLR 2021). They raise k until the distan
 smoothing shrinks every distance, so that happens only when k-means is unlucky. Modularity has a true peak.
 """
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 import torch
-from numpy.typing import NDArray
-from sklearn.cluster import KMeans
 from torch import Tensor
 
 from sgc_dgl import filters
 from sgc_dgl.graph import Graph, Operator, prepare
 from sgc_dgl.propagation import propagate
+from sgc_dgl.tasks.clustering.k_means import k_means
 from sgc_dgl.tasks.clustering.links import adjacency, lookalikes, modularity
 from sgc_dgl.tasks.clustering.projection import project
 from sgc_dgl.tasks.matrix import read_matrix
@@ -29,7 +28,6 @@ PATIENCE = 3  # The sweep ends after this many depths with no gain.
 PROJECTION_HOPS = 8
 MIN_RANK, MAX_RANK = 16, 128
 STARTS = 10  # k-means starts, spread over the depths
-SAMPLE = 20_000  # k-means finds its centres from this many nodes, or from 100 a cluster if that is more.
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +84,7 @@ def cluster(
         curve: dict[int, float] = {}
         labels = None
         for depth, embedding in _embeddings(prepare(enriched), points, depths):
-            labels = _k_means(embedding.cpu().numpy(), weights, n_clusters, STARTS // len(depths), labels, random)
+            labels = k_means(embedding.cpu().numpy(), weights, n_clusters, STARTS // len(depths), labels, random)
             curve[depth] = modularity(links, labels)
             bar.update()
             best = max(curve, key=curve.__getitem__)
@@ -95,7 +93,10 @@ def cluster(
             elif depths.index(depth) - depths.index(best) == PATIENCE:
                 break
 
-    by_size = np.argsort(-np.bincount(best_labels), kind="stable").argsort()[best_labels].astype(np.int64)
+    sizes = np.bincount(best_labels)
+    if (found := np.count_nonzero(sizes)) < n_clusters:
+        warnings.warn(f"n_clusters is {n_clusters:,}, but only {found:,} groups of nodes differ at all.", stacklevel=2)
+    by_size = np.argsort(-sizes, kind="stable").argsort()[best_labels].astype(np.int64)
     if isinstance(feat, Tensor):
         return Clustering(torch.as_tensor(by_size, device=device), best, best_embedding, curve)
     return Clustering(by_size, best, best_embedding.numpy(), curve)
@@ -121,18 +122,3 @@ def _embeddings(operator: Operator, points: Tensor, depths: Sequence[int]) -> It
             total += hop
         reached = depth
         yield depth, torch.nn.functional.normalize(total if depth else points)
-
-
-def _k_means(
-    rows: NDArray, weights: NDArray, n_clusters: int, starts: int, last: NDArray | None, random: np.random.RandomState
-) -> NDArray:
-    """The tightest clusters from some fresh starts, and from one that goes on from the `last` labels."""
-    size = max(SAMPLE, 100 * n_clusters)
-    sample: Any = slice(None) if len(rows) <= size else random.choice(len(rows), size, replace=False)
-    models = [KMeans(n_clusters, n_init=starts, random_state=random)]
-    if last is not None:
-        members = sp.csr_array((weights, last, np.arange(len(rows) + 1)), shape=(len(rows), n_clusters)).T
-        models.append(KMeans(n_clusters, n_init=1, init=members @ rows / np.maximum(members.sum(1), 1)[:, None]))
-    fitted = (model.fit(rows[sample], sample_weight=weights[sample]) for model in models)
-    best = min(fitted, key=lambda model: model.inertia_)
-    return best.labels_ if len(rows) <= size else best.predict(rows)
