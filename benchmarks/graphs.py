@@ -36,3 +36,8 @@ def shuffled(edges, nodes, generator=None):
     """Renumber the nodes at random, and list the edges in a random order."""
     options = {"generator": generator, "device": edges.device}
     return torch.randperm(nodes, **options)[edges[:, torch.randperm(edges.shape[1], **options)]]
+
+
+def with_loops(edges, nodes):
+    """Give each node one self-loop, as the peers need."""
+    return torch.cat([edges[:, edges[0] != edges[1]], torch.arange(nodes, device=edges.device).expand(2, -1)], dim=1)

@@ -17,6 +17,13 @@ SELF_LOOPS = ("missing", "always", "none")
 DEGREES = ("in", "out", "both")
 
 
+class _Default(str):
+    """A choice that the caller did not make, and that gives way to the one a graph was prepared with."""
+
+
+MISSING, IN = _Default("missing"), _Default("in")
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Operator(Memoizing):
     """An immutable, normalised graph, which stands for that graph in every call. `prepare` makes one."""
@@ -73,8 +80,8 @@ def prepare(
     edge_weight: Tensor | None = None,
     *,
     num_nodes: int | None = None,
-    self_loops: str | None = None,
-    degree: str | None = None,
+    self_loops: str = MISSING,
+    degree: str = IN,
 ) -> Operator:
     """Convert a graph once, for use in many calls. Later edits to the graph or the weights do not reach the result.
 
@@ -82,9 +89,9 @@ def prepare(
         graph: A `DGLGraph`, a (2, E) integer tensor, or a sparse matrix of `A[source, destination]`.
         edge_weight: Finite, non-negative weights of shape (E,) or (E, 1), in edge-id order.
         num_nodes: For a (2, E) tensor whose last nodes have no edges. The default is its largest id plus one.
-        self_loops: `"missing"` (the default) gives a loop of weight 1 to each node that has none, `"always"` to
+        self_loops: `"missing"` gives a loop of weight 1 to each node that has none, `"always"` to
             every node, and `"none"` to no node.
-        degree: Which degrees scale an edge: `"in"` (the default), `"out"`, or `"both"` for the source's out-degree
+        degree: Which degrees scale an edge: `"in"`, `"out"`, or `"both"` for the source's out-degree
             and the destination's in-degree.
     """
     with torch.inference_mode(False):
@@ -99,18 +106,18 @@ def prepare(
 
 
 def operator_for(
-    graph: Graph, num_nodes: int | None, device: torch.device | None, self_loops: str | None, degree: str | None
+    graph: Graph, num_nodes: int | None, device: torch.device | None, self_loops: str, degree: str
 ) -> Operator:
     """Return the operator of `graph`: itself, the one kept with a `DGLGraph`, or a new one built on `device`."""
     check_normalization(self_loops, degree)
     if isinstance(graph, Operator):
         for name, asked, held in ("self_loops", self_loops, graph.self_loops), ("degree", degree, graph.degree):
-            if asked not in (None, held):
+            if asked != held and not isinstance(asked, _Default):
                 raise ValueError(
                     f"{name} is {asked!r}, but graph was prepared with {held!r}. Pass it to prepare() too."
                 )
         return graph
-    key = self_loops or SELF_LOOPS[0], degree or DEGREES[0]
+    key = str(self_loops), str(degree)
     # `_graph` is replaced by every change of structure and left out of copies, which the graph itself is not.
     kept = vars(graph._graph).setdefault("_sgc_operators", {}) if is_dgl_graph(graph) and not graph.is_block else {}
     if key not in kept:
@@ -119,10 +126,10 @@ def operator_for(
     return kept[key]
 
 
-def check_normalization(self_loops: str | None, degree: str | None) -> None:
-    """Refuse unknown choices. None stands for the default, or for what a graph was prepared with."""
+def check_normalization(self_loops: str, degree: str) -> None:
+    """Refuse unknown choices."""
     for name, value, choices in ("self_loops", self_loops, SELF_LOOPS), ("degree", degree, DEGREES):
-        if value is not None and value not in choices:
+        if value not in choices:
             raise ValueError(f"{name} must be one of {choices}, but is {value!r}.")
 
 

@@ -78,7 +78,7 @@ def neighbourhood(matrix: Matrix, nodes: Tensor, k: int, max_entries: float) -> 
     place[members] = torch.arange(len(members), dtype=torch.int32, device=nodes.device)
     indptr = torch.cat([*row_lengths, torch.zeros_like(rings[-1])]).cumsum(0)
     values = None if matrix.values is None else matrix.values.index_select(0, torch.cat(entries))
-    part = Pattern(indptr, place.index_select(0, torch.cat(columns)))
+    part = Pattern(indptr, place.index_select(0, torch.cat(columns)), single_use=True)
     return Neighbourhood(
         Matrix(part, values, matrix.row_scale[members], matrix.col_scale[members]), members, place[nodes]
     )

@@ -16,7 +16,7 @@ from sgc_dgl.kernels import triton_runs_on
 from sgc_dgl.kernels.jit import jit, parallel_jit, threads
 
 STRIDE, FIRST, SECOND = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)
-THREADED_WORDS = 50_000
+THREADED_WORDS, BLOCK = 50_000, 2048
 
 
 def fingerprint(tensor: Tensor | None) -> Hashable:
@@ -42,12 +42,19 @@ def _digest(tensor: Tensor) -> Hashable:
     whole = len(raw) // 8 * 8
     words, tail = raw[:whole].view(torch.int64), tuple(raw[whole:].tolist())
     if triton_runs_on(words.device):
-        from sgc_dgl.kernels.gpu.digest import digest
-
-        return digest(words, int(STRIDE), int(FIRST), int(SECOND)), tail
+        return _mix_on_card(words), tail
     array = words.numpy(force=True).view(np.uint64)
     with threads(len(array) >= THREADED_WORDS) as count:
         return int(_mix(array, 0) if count == 1 else _mix_threaded(array, count)), tail
+
+
+def _mix_on_card(words: Tensor) -> int:
+    from sgc_dgl.kernels.gpu.kernels import digest
+
+    sums = words.new_empty(len(words) // BLOCK + 1)
+    with torch.cuda.device_of(words):
+        digest[(len(sums),)](words, sums, len(words), int(STRIDE), int(FIRST), int(SECOND), BLOCK)
+    return int(sums.sum())
 
 
 @jit

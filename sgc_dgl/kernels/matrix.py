@@ -18,16 +18,17 @@ class Pattern(Memoizing):
     indptr: Tensor  # int64, one more than the rows
     indices: Tensor  # int32, each entry's column
     origin: Tensor | None = None  # each entry's position in the list that the pattern was made from
+    single_use: bool = False  # so that a back end does not invest in it
 
     @staticmethod
-    def of(rows: Tensor, columns: Tensor, size: int) -> "Pattern":
+    def of(rows: Tensor, columns: Tensor, size: int, single_use: bool = False) -> "Pattern":
         """Sort a list of entries by row, keeping their order within a row."""
         positions = torch.int32 if len(rows) <= MAX_NODES else torch.int64
         if rows.device.type == "cpu":
-            return Pattern(*sort_by_row(rows, columns, size, positions))
+            return Pattern(*sort_by_row(rows, columns, size, positions), single_use)
         rows, origin = rows.int().sort(stable=True)
         indptr = torch.searchsorted(rows, torch.arange(size + 1, dtype=torch.int32, device=rows.device))
-        return Pattern(indptr, columns.int()[origin], origin.to(positions))
+        return Pattern(indptr, columns.int()[origin], origin.to(positions), single_use)
 
     @property
     def size(self) -> int:
@@ -95,7 +96,7 @@ def _moved(pattern: Pattern, device: torch.device) -> Pattern:
 
 
 def _transposed_pattern(pattern: Pattern) -> Pattern:
-    return Pattern.of(pattern.indices, pattern.rows(), pattern.size)
+    return Pattern.of(pattern.indices, pattern.rows(), pattern.size, pattern.single_use)
 
 
 def _transposed_matrix(matrix: Matrix) -> Matrix:

@@ -35,8 +35,10 @@ def edge_dots(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
 
 
 def _as_graph(pattern: Pattern) -> dgl.DGLGraph:
+    # A build without CUDA accepts CUDA tensors and fails later, but it refuses to move a graph.
+    graph = dgl.graph((pattern.indices.cpu().long(), pattern.rows().cpu().long()), num_nodes=pattern.size)
     try:
-        return dgl.graph((pattern.indices.long(), pattern.rows().long()), num_nodes=pattern.size)
+        return graph.to(pattern.device)
     except dgl.DGLError as error:
         raise ValueError(
             f"backend='dgl' cannot run on {pattern.device} with this build of DGL. Use backend='auto'."

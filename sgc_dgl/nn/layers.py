@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from sgc_dgl import filters
-from sgc_dgl.graph import Graph, Nodes, Operator, check_normalization, node_ids
+from sgc_dgl.graph import IN, MISSING, Graph, Nodes, Operator, check_normalization, node_ids
 from sgc_dgl.kernels import check_backend
 from sgc_dgl.nn.cache import Cache
 from sgc_dgl.propagation.autograd import Weights
 from sgc_dgl.propagation.functional import apply_filter, bind
 from sgc_dgl.propagation.guards import entry_point
-from sgc_dgl.propagation.projection import autocast_dtype, project
+from sgc_dgl.propagation.projection import project
 
 
 class FilterLayer(nn.Module):
@@ -27,8 +27,8 @@ class FilterLayer(nn.Module):
         cached: bool,
         bias: bool,
         norm: Callable[[Tensor], Tensor] | None,
-        self_loops: str | None,
-        degree: str | None,
+        self_loops: str,
+        degree: str,
         backend: str,
     ) -> None:
         super().__init__()
@@ -54,28 +54,30 @@ class FilterLayer(nn.Module):
 
     @entry_point
     def forward(
-        self, graph: Graph, feat: Tensor, edge_weight: Tensor | None = None, *, nodes: Nodes | None = None
+        self,
+        graph: Graph,
+        feat: Tensor,
+        edge_weight: Tensor | None = None,
+        *,
+        nodes: Nodes | None = None,
+        use_cache: bool = True,
     ) -> Tensor:
         """Map features of shape (N, ..., in_feats) to (N, ..., out_feats), or to the rows at `nodes`.
 
-        The arguments are those of `propagate`.
+        The arguments are those of `propagate`. `use_cache=False` suspends `cached`, for features that are seen once.
         """
-        operator, weights, fc = bind(graph, feat, edge_weight, self.self_loops, self.degree), self.hop_weights, self.fc
-        separable = self.norm is None and _is_plain(fc)
-        if separable:
-            _check_input(feat, fc)
-
-        if self.cached and not _needs_grad(operator, feat, weights):
+        operator, weights = bind(graph, feat, edge_weight, self.self_loops, self.degree), self.hop_weights
+        flows_back = _needs_grad(operator, feat, weights)
+        if self.cached and use_cache and not flows_back:
             settings = tuple(weights.tolist()) if isinstance(weights, Tensor) else weights, self.backend
             compute = partial(apply_filter, operator, feat, weights, None, self.backend)
             hidden = self._cache.get(operator, feat, settings, compute)
-            if self.norm is not None:
-                hidden = self.norm(hidden.clone())  # `norm` may work in place.
+            hidden = hidden if self.norm is None else self.norm(hidden.clone())  # `norm` may work in place.
         elif self.norm is not None:
             hidden = self.norm(apply_filter(operator, feat, weights, None, self.backend))  # It may mix the rows.
-        elif separable and fc.out_features <= fc.in_features:
-            first = partial(project, weight=fc.weight)
-            return apply_filter(operator, feat, weights, nodes, self.backend, first, fc.bias)
+        elif self._projects_first(feat, flows_back):
+            first = partial(project, weight=self.fc.weight)
+            return apply_filter(operator, feat, weights, nodes, self.backend, first, self.fc.bias)
         else:
             return self.linear(apply_filter(operator, feat, weights, nodes, self.backend))
         if nodes is not None:
@@ -86,8 +88,16 @@ class FilterLayer(nn.Module):
         """What `self.fc` gives, sooner."""
         return project(hidden, self.fc.weight, self.fc.bias) if _is_plain(self.fc) else self.fc(hidden)
 
+    def _projects_first(self, feat: Tensor, flows_back: bool) -> bool:
+        """`S (X W) = (S X) W`, so take the narrower side. The hops count twice if only W makes them run backwards."""
+        fc = self.fc
+        if not _is_plain(fc):
+            return False
+        twice = torch.is_grad_enabled() and fc.weight.requires_grad and not flows_back
+        return fc.out_features * (2 if twice else 1) <= fc.in_features
+
     def extra_repr(self) -> str:
-        defaults = {"cached": False, "self_loops": None, "degree": None, "backend": "auto"}
+        defaults = {"cached": False, "self_loops": MISSING, "degree": IN, "backend": "auto"}
         changed = [f"{name}={getattr(self, name)!r}" for name in defaults if getattr(self, name) != defaults[name]]
         return ", ".join([f"k={self.k}", *changed])
 
@@ -105,8 +115,8 @@ class SGCLayer(FilterLayer):
         bias: Whether to learn `b`.
         norm: Applied to the propagated features, before the linear map.
         allow_zero_in_degree: Take the graph as it is. The same as `self_loops="none"`.
-        self_loops: `"missing"` (the default), `"always"` or `"none"`. See `prepare`.
-        degree: `"in"` (the default), `"out"` or `"both"`. See `prepare`.
+        self_loops: `"missing"`, `"always"` or `"none"`. See `prepare`.
+        degree: `"in"`, `"out"` or `"both"`. See `prepare`.
         backend: `"auto"`, `"numba"`, `"triton"`, `"torch"` or `"dgl"`.
     """
 
@@ -120,8 +130,8 @@ class SGCLayer(FilterLayer):
         norm: Callable[[Tensor], Tensor] | None = None,
         allow_zero_in_degree: bool = False,
         *,
-        self_loops: str | None = None,
-        degree: str | None = None,
+        self_loops: str = MISSING,
+        degree: str = IN,
         backend: str = "auto",
     ) -> None:
         super().__init__(in_feats, out_feats, k, cached, bias, norm, self_loops, degree, backend)
@@ -137,7 +147,7 @@ class SGCLayer(FilterLayer):
         if set_value and self.self_loops == "always":
             raise ValueError("allow_zero_in_degree=True adds no self-loops, but self_loops is 'always'. Drop one.")
         if set_value or self.self_loops == "none":
-            self.self_loops = "none" if set_value else None
+            self.self_loops = "none" if set_value else MISSING
 
 
 class SSGCLayer(FilterLayer):
@@ -163,8 +173,8 @@ class SSGCLayer(FilterLayer):
         norm: Callable[[Tensor], Tensor] | None = None,
         *,
         learn_hop_weights: bool = False,
-        self_loops: str | None = None,
-        degree: str | None = None,
+        self_loops: str = MISSING,
+        degree: str = IN,
         backend: str = "auto",
     ) -> None:
         super().__init__(in_feats, out_feats, k, cached, bias, norm, self_loops, degree, backend)
@@ -196,13 +206,3 @@ def _is_plain(fc: nn.Module) -> bool:
 def _needs_grad(operator: Operator, feat: Tensor, weights: Weights) -> bool:
     learnt = isinstance(weights, Tensor) and weights.requires_grad
     return torch.is_grad_enabled() and (feat.requires_grad or learnt or operator.needs_grad)
-
-
-def _check_input(feat: Tensor, fc: nn.Linear) -> None:
-    weight = fc.weight
-    if feat.shape[-1] != fc.in_features:
-        raise ValueError(f"feat has shape {tuple(feat.shape)}, but the layer was made with in_feats={fc.in_features}.")
-    if feat.device != weight.device:
-        raise ValueError(f"feat is on {feat.device}, but the layer is on {weight.device}. Move one with .to().")
-    if feat.dtype != weight.dtype and autocast_dtype(feat) is None:
-        raise TypeError(f"feat is {feat.dtype}, but the layer is {weight.dtype}. Convert one with .to().")

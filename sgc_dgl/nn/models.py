@@ -41,7 +41,8 @@ class _Classifier(nn.Module):
         """Return log-probabilities. `eweight` is a mask from DGL's explainers, and multiplies `edge_weight`."""
         if eweight is not None:
             edge_weight = eweight if edge_weight is None else edge_weight.flatten() * eweight.flatten()
-        return self.mlp(self.layer(graph, self._drop(feat), edge_weight, nodes=nodes)).log_softmax(-1)
+        dropped = self._drop(feat)
+        return self.mlp(self.layer(graph, dropped, edge_weight, nodes=nodes, use_cache=dropped is feat)).log_softmax(-1)
 
     def head(self, propagated: Tensor) -> Tensor:
         """Return log-probabilities from rows that were already propagated with `hop_weights`."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from sgc_dgl.graph import IN, MISSING
 from sgc_dgl.propagation import propagate
 
 
@@ -28,8 +29,8 @@ class Propagate:
     out_name: str = "propagated"
     eweight_name: str | None = None
     _: KW_ONLY
-    self_loops: str | None = None
-    degree: str | None = None
+    self_loops: str = MISSING
+    degree: str = IN
     backend: str = "auto"
 
     def __call__(self, graph: Any) -> Any:

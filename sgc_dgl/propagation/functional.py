@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 
 from sgc_dgl import filters
-from sgc_dgl.graph import Graph, Nodes, Operator, neighbourhood, node_ids, operator_for
+from sgc_dgl.graph import IN, MISSING, Graph, Nodes, Operator, neighbourhood, node_ids, operator_for
 from sgc_dgl.kernels import Matrix, choose_backend
 from sgc_dgl.propagation.autograd import ONE_HOP, Weights, polynomial
 from sgc_dgl.propagation.guards import entry_point
 
 DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 # Cutting out a neighbourhood costs this much to begin a hop, and for each entry, in numbers read by a full pass.
-CUT_START, CUT_ENTRY = {"cpu": 4e6, "cuda": 4e8}, 1000
+CUT_START, CUT_ENTRY = {"cpu": 4e6, "cuda": 4e8}, 200
 
 
 @entry_point
@@ -25,8 +25,8 @@ def propagate(
     edge_weight: Tensor | None = None,
     *,
     nodes: Nodes | None = None,
-    self_loops: str | None = None,
-    degree: str | None = None,
+    self_loops: str = MISSING,
+    degree: str = IN,
     backend: str = "auto",
 ) -> Tensor:
     """Return `sum_i hop_weights[i] S^i feat`, where `S = D^-1/2 (A + I) D^-1/2`.
@@ -56,8 +56,8 @@ def hop_features(
     edge_weight: Tensor | None = None,
     *,
     nodes: Nodes | None = None,
-    self_loops: str | None = None,
-    degree: str | None = None,
+    self_loops: str = MISSING,
+    degree: str = IN,
     backend: str = "auto",
 ) -> Tensor:
     """Return `X, S X, ..., S^k X` stacked in shape (k + 1, N, ..., F), for SIGN-style models. See `propagate`."""
@@ -72,9 +72,7 @@ def hop_features(
     return out.unflatten(2, feat.shape[1:])
 
 
-def bind(
-    graph: Graph, feat: Tensor, edge_weight: Tensor | None, self_loops: str | None, degree: str | None
-) -> Operator:
+def bind(graph: Graph, feat: Tensor, edge_weight: Tensor | None, self_loops: str, degree: str) -> Operator:
     """Check `feat`, and return the operator of `graph` that will act on it."""
     if not isinstance(feat, Tensor) or feat.dtype not in DTYPES:
         kind = feat.dtype if isinstance(feat, Tensor) else f"a {type(feat).__name__}"
@@ -135,12 +133,17 @@ def _restrict(operator: Operator, feat: Tensor, k: int, nodes: Nodes | None) -> 
     if nodes is None:
         return matrix, feat, None
     rows = node_ids(nodes, operator.num_nodes).to(feat.device)
-    full_pass = feat.numel() + k * matrix.pattern.nnz * min(math.prod(feat.shape[1:]), 64)
-    budget = min(matrix.pattern.nnz / 4, (full_pass - k * CUT_START.get(feat.device.type, 0)) / CUT_ENTRY)
-    if budget < len(rows) or (feat.is_cuda and torch.cuda.is_current_stream_capturing()):
-        return matrix, feat, rows
-    part = neighbourhood(matrix, rows, k, budget)
+    budget = _entry_budget(matrix, feat, k)
+    part = neighbourhood(matrix, rows, k, budget) if len(rows) <= budget else None
     if part is None:
         return matrix, feat, rows
     source = feat if feat.layout == torch.strided else feat.to_sparse_coo()
     return part.matrix, source.index_select(0, part.members), part.positions
+
+
+def _entry_budget(matrix: Matrix, feat: Tensor, k: int) -> float:
+    """The size of the largest neighbourhood that is worth cutting out."""
+    if feat.is_cuda and torch.cuda.is_current_stream_capturing():
+        return -1  # A neighbourhood's size would have to be read back.
+    full_pass = feat.numel() + k * matrix.pattern.nnz * min(math.prod(feat.shape[1:]), 64)
+    return min(matrix.pattern.nnz / 4, (full_pass - k * CUT_START.get(feat.device.type, 0)) / CUT_ENTRY)

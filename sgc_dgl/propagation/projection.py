@@ -10,7 +10,13 @@ from sgc_dgl.kernels.cpu import dense
 
 def project(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """What `torch.nn.functional.linear` gives, for dense or sparse `x`."""
-    cast = autocast_dtype(x)
+    cast = _autocast_dtype(x)
+    if x.shape[-1] != weight.shape[1]:
+        raise ValueError(f"feat is {x.shape[-1]} wide, but the layer was made with in_feats={weight.shape[1]}.")
+    if x.device != weight.device:
+        raise ValueError(f"feat is on {x.device}, but the layer is on {weight.device}. Move one with .to().")
+    if x.dtype != weight.dtype and cast is None:
+        raise TypeError(f"feat is {x.dtype}, but the layer is {weight.dtype}. Convert one with .to().")
     if x.layout != torch.strided:
         wide = torch.promote_types(weight.dtype, torch.float32)
         with torch.autocast(x.device.type, enabled=False):
@@ -24,7 +30,7 @@ def project(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return (out if bias is None else out.add_(bias)).to(cast or x.dtype)
 
 
-def autocast_dtype(x: Tensor) -> torch.dtype | None:
+def _autocast_dtype(x: Tensor) -> torch.dtype | None:
     """The dtype that autocast gives a product with `x`, or None where it leaves that alone."""
     if x.dtype == torch.float64:
         return None

@@ -84,8 +84,10 @@ def test_feature_layouts(runner, layout):
 
 def test_half_precision_sums_a_hub_in_float32(runner):
     backend, device = runner
-    out = propagate(star(70_000), torch.ones(70_001, 1, dtype=torch.float16, device=device), (0, 1), backend=backend)
-    assert out[0].item() == pytest.approx(70_000 / (2 * 70_001) ** 0.5, rel=1e-3)
+    leaves = 5000 if runner == ("triton", "cpu") else 70_000  # The interpreter is slow. float16 stops counting at 2048.
+    feat = torch.ones(leaves + 1, 1, dtype=torch.float16, device=device)
+    out = propagate(star(leaves), feat, (0, 1), backend=backend)
+    assert out[0].item() == pytest.approx(leaves / (2 * leaves + 2) ** 0.5, rel=1e-3)
 
 
 def test_rounding_does_not_grow_with_a_hubs_degree(device):

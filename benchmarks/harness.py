@@ -1,0 +1,96 @@
+"""Checking, timing and measuring memory, in one way for all benchmarks."""
+
+import ctypes
+import gc
+import math
+import re
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import torch
+
+
+def check_agreement(calls, tolerance=1e-4):
+    """Run each call once, and stop unless all give the first one's tensors."""
+    expected = None
+    for name, call in calls.items():
+        result = call()
+        tensors = [tensor.detach() for tensor in (result if isinstance(result, tuple) else (result,))]
+        expected = expected or tensors
+        for mine, theirs in zip(tensors, expected, strict=True):
+            error = float((mine.float() - theirs.float()).norm() / theirs.float().norm())
+            if not error <= tolerance:
+                raise SystemExit(f"{name} differs from {next(iter(calls))} by {error:.1e}")
+
+
+def time_together(calls, device="cpu", rounds=3, seconds=0.08):
+    """Return each warm call's median time in milliseconds. The calls take turns, so that all meet the same noise."""
+    samples = {name: [] for name in calls}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            deadline = time.perf_counter() + seconds
+            samples[name].append(_time_once(call, device))
+            while time.perf_counter() < deadline:
+                samples[name].append(_time_once(call, device))
+    return {name: statistics.median(times) for name, times in samples.items()}
+
+
+def _time_once(call, device):
+    if device == "cpu":
+        start = time.perf_counter()
+        call()
+        return 1e3 * (time.perf_counter() - start)
+    start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+    start.record()
+    call()
+    stop.record()
+    stop.synchronize()
+    return start.elapsed_time(stop)
+
+
+def peak_memory(call, device="cpu"):
+    """Return how many MB a call adds at its peak: allocated on the card, or resident on the CPU (Linux only)."""
+    gc.collect()
+    if device != "cpu":
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        call()
+        return (torch.cuda.max_memory_allocated() - before) / 1e6
+    if sys.platform != "linux":
+        return math.nan
+    ctypes.CDLL(None).malloc_trim(0)  # Give back freed memory, which the call would reuse unseen.
+    Path("/proc/self/clear_refs").write_text("5")  # Reset the high-water mark.
+    before = resident("VmRSS")
+    call()
+    return resident("VmHWM") - before
+
+
+def resident(field):
+    """A figure of this process's memory, in MB."""
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+
+
+def copy_bandwidth(device="cpu"):
+    """Bytes read plus bytes written by a large copy, in GB/s."""
+    source, target = torch.rand(2, 2**27, device=device)
+    milliseconds = time_together({"copy": lambda: target.copy_(source)}, device)["copy"]
+    return 2 * source.nbytes / milliseconds / 1e6
+
+
+def hop_bytes(nodes, entries, width):
+    """What a float32 hop reads and writes if no cache helps: an index and a row for each entry, and each row once."""
+    return 4 * (entries * (1 + width) + nodes * width)
+
+
+def print_row(*cells):
+    """Print one row of a Markdown table, with numbers to about three figures."""
+    shown = [(f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}") if isinstance(cell, float) else cell for cell in cells]
+    print("|", " | ".join(map(str, shown)), "|", flush=True)
+
+
+def print_header(*titles):
+    print()
+    print_row(*titles)
+    print_row(*["---"] * len(titles))

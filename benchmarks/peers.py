@@ -1,0 +1,88 @@
+"""The three measures, for this package and for each peer."""
+
+import warnings
+from functools import partial
+from importlib.util import find_spec
+
+import torch
+
+from sgc_dgl import propagate
+
+MEASURES = ("forward", "step", "precompute")
+HAS_PYG = find_spec("torch_geometric") is not None
+warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
+
+
+def measures(forward, weight, precompute=None):
+    """Make the timed calls from `forward()`, whose parameter is `weight`, and from the propagation alone."""
+
+    def step():
+        out = forward()
+        return out, *torch.autograd.grad(out, weight, out.detach())
+
+    calls = {"forward": torch.no_grad()(forward), "step": step}
+    return calls | {"precompute": precompute} if precompute else calls
+
+
+def ours(layer, graph, feat):
+    alone = partial(propagate, graph, feat, layer.hop_weights, backend=layer.backend)
+    return measures(partial(layer, graph, feat), layer.fc.weight, alone)
+
+
+def sgconv(layer, graph, feat):
+    """`dgl.nn.SGConv`, sharing the linear map of `layer`."""
+    from dgl.nn import SGConv
+
+    conv, bare = SGConv(1, 1, layer.k), SGConv(1, 1, layer.k)
+    conv.fc, bare.fc = layer.fc, torch.nn.Identity()
+    return measures(partial(conv, graph, feat), layer.fc.weight, partial(bare, graph, feat))
+
+
+def pyg(layer, adjacency, feat):
+    """PyG's `SGConv` or `SSGConv` on a CSR adjacency that has its self-loops."""
+    from torch_geometric.nn import SGConv, SSGConv
+
+    kind = partial(SSGConv, alpha=layer.alpha) if hasattr(layer, "alpha") else SGConv
+    conv, bare = (kind(1, 1, K=layer.k, add_self_loops=False) for _ in range(2))
+    conv.lin, bare.lin = layer.fc, torch.nn.Identity()
+    return measures(partial(conv, feat, adjacency), layer.fc.weight, partial(bare, feat, adjacency))
+
+
+def sgconv_steps(layer, adjacency, feat):
+    """What SGConv does on a CUDA build of DGL: scale, cuSPARSE's product, scale. SSGC adds a running sum."""
+
+    def hops():
+        scale = adjacency.crow_indices().diff().clamp(min=1).pow(-0.5)[:, None]
+        hop, total = feat, feat * layer.hop_weights[0] if hasattr(layer, "alpha") else None
+        for weight in layer.hop_weights[1:]:
+            hop = hop * scale
+            hop = adjacency @ hop
+            hop = hop * scale
+            if total is not None:
+                total.add_(hop, alpha=weight)
+        return hop if total is None else total
+
+    return measures(lambda: layer.fc(hops()), layer.fc.weight, hops)
+
+
+def project_first(layer, hop, feat):
+    """The strongest rival that a user could write in five lines. `hop` multiplies by the symmetric operator."""
+
+    class Hop(torch.autograd.Function):
+        forward = backward = staticmethod(lambda _, hidden: hop(hidden))
+
+    def forward():
+        hidden = feat @ layer.fc.weight.T
+        for _ in range(layer.k):
+            hidden = Hop.apply(hidden)
+        return hidden + layer.fc.bias
+
+    return measures(forward, layer.fc.weight)
+
+
+def csr(edges, nodes, index_dtype=torch.int64):
+    """The adjacency of a (2, E) list with no repeats, a row for each destination."""
+    cells = (edges[1] * nodes + edges[0]).sort().values
+    indptr = torch.searchsorted(cells, torch.arange(nodes + 1, device=edges.device) * nodes)
+    ones = torch.ones(len(cells), device=edges.device)
+    return torch.sparse_csr_tensor(indptr.to(index_dtype), (cells % nodes).to(index_dtype), ones, (nodes, nodes))

@@ -1,0 +1,94 @@
+"""The `"triton"` back end: the scheme of the CPU kernel, with panels sized for the card's L2 cache."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from triton import next_power_of_2
+
+from sgc_dgl.kernels.gpu import kernels
+from sgc_dgl.kernels.gpu.launch import launch
+from sgc_dgl.kernels.gpu.schedule import Schedule, plan, regroup
+from sgc_dgl.kernels.matrix import Matrix, Pattern
+
+PANEL_BYTES = 256  # Two lines of the L2 cache.
+WARP_BYTES = 512  # What a warp reads with one instruction.
+LAUNCH_ENTRIES = 4_000_000  # Panels share a launch until it has this many entries to sum.
+REGROUP_FROM = 50_000  # With fewer nodes a panel stays in the cache in any order.
+BITS, NOISE, HOPS = 8, 8, 6
+
+
+def polynomial(matrix: Matrix, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None) -> Tensor:
+    with torch.cuda.device_of(x):
+        schedule = matrix.pattern.memo(_schedule)
+        return _run(matrix, schedule, x.contiguous(), weights, None if bias is None else bias.contiguous())
+
+
+def _run(
+    matrix: Matrix, schedule: Schedule, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None
+) -> Tensor:
+    (size, width), k, dtype = x.shape, len(weights) - 1, matrix.dtype
+    panel = min(PANEL_BYTES // dtype.itemsize, -(-width // 8) * 8)
+    panels, lanes = -(-width // panel), 1 << (panel - 1).bit_length()
+    rows = WARP_BYTES // dtype.itemsize // lanes if x.is_cuda else 512  # The interpreter pays for each program.
+    # The two buffers are never much larger than `x`.
+    together = min(-(-panels // (2 if k > 1 else 1)), LAUNCH_ENTRIES // (matrix.pattern.nnz + 100) + 1)
+    buffers = [x.new_empty((together, size, panel), dtype=dtype) for _ in range(min(k, 2))]
+    partial = x.new_empty((together, schedule.partial_sums + 1, panel), dtype=dtype)
+    out = torch.empty_like(x)
+    if isinstance(weights, Tensor):
+        weights, adds = weights.contiguous(), [True] * (k + 1)
+    else:
+        weights, adds = matrix.memo(_to_device, tuple(weights)), [weight != 0 for weight in weights]
+    kind = x.device, x.dtype, x.data_ptr() % 16, width, None if bias is None else bias.dtype
+
+    for first in range(0, panels, together):
+        source = None
+        for hop in range(k, -1, -1):
+            target, values, source_rows = buffers[(k - hop) % 2] if hop else out, matrix.values, size
+            for runs in schedule.rounds[: 1 if source is None else None]:
+                count = size if source is None else runs.starts.shape[0]
+                launch(
+                    kernels.step,
+                    (kind, source is None, values is None, adds[hop], hop == 0),
+                    (-(-count // rows), min(together, panels - first), 1),
+                    *(*runs, values, matrix.row_scale, matrix.col_scale, x, weights, None if hop else bias),
+                    *(source, target, partial, count, size, schedule.partial_sums, source_rows, width, first, hop),
+                    *(adds[hop], hop == 0, panel, lanes, rows),
+                )
+                source, values, source_rows = partial, None, schedule.partial_sums
+            source = target
+    return out
+
+
+def _to_device(matrix: Matrix, weights: tuple[float, ...]) -> Tensor:
+    return matrix.row_scale.new_tensor(weights)
+
+
+def _schedule(pattern: Pattern) -> Schedule:
+    """Plan the runs so that nodes of one community go together, and find each other's features in the cache.
+
+    A few hops make random features alike within a community. Their signs then serve as its name.
+    """
+    schedule = plan(pattern)
+    if pattern.size < REGROUP_FROM or pattern.single_use:
+        return schedule
+    degrees = pattern.indptr.diff().clamp(min=1).float()
+    averaging = Matrix(pattern, None, 1 / degrees, torch.ones_like(degrees))
+    noise = torch.randn(
+        pattern.size, NOISE, generator=torch.Generator(pattern.device).manual_seed(0), device=pattern.device
+    )
+    smooth = _run(averaging, schedule, noise, (0.0,) * HOPS + (1.0,), None)
+    signs = (smooth > smooth.mean(0))[:, :BITS] << torch.arange(BITS, device=pattern.device)
+    return regroup(pattern, schedule, signs.sum(1))
+
+
+def edge_dots(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
+    out, width = left.new_empty(pattern.nnz), left.shape[1]
+    lanes = min(next_power_of_2(width), 64)
+    with torch.cuda.device_of(left):
+        kernels.edge_dots[(-(-pattern.nnz * lanes // 2048),)](
+            pattern.memo(Pattern.rows), pattern.indices, left.contiguous(), right.contiguous(), out,
+            pattern.nnz, width, lanes, 2048 // lanes,
+        )  # fmt: skip
+    return out

@@ -1,0 +1,136 @@
+"""What is particular to the card. The formula's tests run there too, through the `runner` fixture."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from sgc_dgl import SSGCLayer, filters, prepare, propagate
+from sgc_dgl.kernels import choose_backend
+from sgc_dgl.kernels.gpu import schedule
+from tests.reference import GRAPHS, assert_close, dense_filter, random_edges, star
+
+needs_card = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+each_backend = pytest.mark.parametrize("backend", ["triton", "torch"])
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+COMPILE = """
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource
+from sgc_dgl.kernels.gpu import kernels
+
+def build(kernel, types, constants):
+    signature = {name: "constexpr" if name in constants else types.get(name, "i32") for name in kernel.arg_names}
+    for capability in 80, 90:
+        binary = triton.compile(ASTSource(kernel, signature, constants), target=GPUTarget("cuda", capability, 32))
+        assert binary.asm["cubin"] and f"sm_{capability}" in binary.asm["ptx"]
+
+def pointers(names, dtype):
+    return dict.fromkeys(names.split(), "*" + dtype)
+
+step = pointers("starts", "i64") | pointers("lengths targets indices", "i32") | pointers("x bias", "bf16")
+step |= pointers("values row_scale col_scale weights source target partial", "fp32")
+tile = dict(ADD=True, PANEL=48, LANES=64, ROWS=2)
+build(kernels.step, step, tile | dict(LAST=False, source=None, values=None, bias=None))
+build(kernels.step, step | pointers("target", "bf16"), tile | dict(LAST=True))
+build(kernels.edge_dots, pointers("rows columns", "i32") | pointers("left right out", "fp64"), dict(LANES=64, ROWS=32))
+build(kernels.digest, pointers("words sums", "i64"), dict(STRIDE=2**63 + 1, FIRST=2**63 + 3, SECOND=2**63 + 5, BLOCK=2048))
+"""
+
+
+def test_kernels_compile_for_ampere_and_hopper(tmp_path):
+    pytest.importorskip("triton", minversion="3.3")
+    environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", COMPILE], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("device", [DEVICE])
+def test_rows_cut_over_several_rounds_and_regrouped(monkeypatch, device):
+    pytest.importorskip("triton", minversion="3.0")
+    monkeypatch.setattr(schedule, "RUN", 4)
+    monkeypatch.setattr("sgc_dgl.kernels.gpu.hops.REGROUP_FROM", 1)
+    edges = torch.cat([star(150), random_edges(20, 200)], dim=1)
+    feat, weight = torch.randn(160, 70, device=device), torch.rand(edges.shape[1])
+    operator = prepare(edges, weight, num_nodes=160, self_loops="none")
+    assert len(schedule.plan(operator.matrix(feat.device, feat.dtype).pattern).rounds) == 4
+    expected = dense_filter(edges, feat, filters.ssgc(2), weight, self_loops="none")
+    assert_close(propagate(operator, feat, filters.ssgc(2), backend="triton"), expected)
+
+
+@needs_card
+class TestOnCuda:
+    def training_step(self, backend, learn_hop_weights=False):
+        operator = prepare(torch.cat([random_edges(60_000, 400_000), star(5000)], dim=1), num_nodes=60_000)
+        layer = SSGCLayer(100, 41, k=3, backend=backend, learn_hop_weights=learn_hop_weights).cuda()
+        feat = torch.randn(60_000, 100, device="cuda", requires_grad=True)
+
+        def step():
+            out = layer(operator, feat)
+            return out.detach(), *torch.autograd.grad(out.square().sum(), [feat, *layer.parameters()])
+
+        return step, feat
+
+    def test_auto_is_triton(self):
+        assert choose_backend("auto", torch.device("cuda:0")) is choose_backend("triton", torch.device("cuda:0"))
+
+    @each_backend
+    @pytest.mark.parametrize("learn_hop_weights", [False, True])
+    def test_a_warm_step_never_waits_for_the_host(self, backend, learn_hop_weights):
+        step, _ = self.training_step(backend, learn_hop_weights)
+        first = step()
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            second = step()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+        assert_close(second[0], first[0])
+
+    @each_backend
+    def test_a_captured_step_follows_new_features(self, backend):
+        step, feat = self.training_step(backend)
+        with torch.cuda.stream(torch.cuda.Stream()):
+            step()
+        torch.cuda.synchronize()
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            captured = step()
+        feat.data.normal_()
+        graph.replay()
+        for pair in zip(captured[:2], step()[:2], strict=True):
+            assert_close(*pair)
+
+    def test_every_run_has_the_same_bits(self):
+        edges = torch.cat([random_edges(60_000, 900_000), star(50_000)], dim=1).cuda()
+        feat = torch.randn(60_000, 70, device="cuda", requires_grad=True)
+        weight = torch.rand(edges.shape[1], device="cuda", requires_grad=True)
+
+        def run():
+            out = propagate(edges, feat, filters.ssgc(3), weight, degree="both")
+            fused = propagate(edges, feat, filters.ssgc(3), weight.detach(), degree="both")
+            return out, fused, *torch.autograd.grad((out * fused).sum(), [feat, weight])
+
+        first = run()
+        assert all(torch.equal(*pair) for _ in range(3) for pair in zip(first, run(), strict=True))
+
+    def test_the_operator_is_moved_once(self):
+        operator, feat = prepare(random_edges(5000, 100_000), num_nodes=5000), torch.randn(5000, 4, device="cuda")
+        propagate(operator, feat, (0, 1))
+        torch.cuda.reset_peak_memory_stats()
+        propagate(operator, feat, (0, 1))
+        assert torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated() < 4 * 100_000
+
+    def test_offsets_past_two_to_the_31(self):
+        if torch.cuda.mem_get_info()[0] < 30e9:
+            pytest.skip("needs 30 GB on the card")
+        nodes, (edges, few) = 2**31 // 60 + 1000, GRAPHS["random"]
+        feat = torch.randn(nodes, 60, device="cuda", dtype=torch.float16)
+        out = propagate(edges + nodes - few, feat, filters.ssgc(2))
+        assert_close(out[-few:], dense_filter(edges, feat[-few:], filters.ssgc(2)))
+
+    def test_out_of_memory_names_the_sizes_and_the_ways_out(self):
+        feat = torch.zeros(1, 1, device="cuda").expand(10**6, 10**6)
+        with pytest.raises(torch.cuda.OutOfMemoryError, match=r"\(1000000, 1000000\).*200 edges.*nodes=.*precompute"):
+            propagate(GRAPHS["random"][0], feat, (0, 1))
