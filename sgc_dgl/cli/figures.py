@@ -51,10 +51,11 @@ def draw_clusters(path: Path, found: "Clustering") -> None:
     points = _in_two_dimensions(rows, labels)
     palette = colormaps["tab20"](np.r_[0:20:2, 1:20:2])
     size = np.clip(20_000 / len(points), 4, 50)
-    right.scatter(*points.T, size, palette[labels % len(palette)], alpha=0.75, linewidths=0)
+    right.scatter(points[:, 0], points[:, 1], size, palette[labels % len(palette)], alpha=0.75, linewidths=0)
     for label in np.unique(labels)[: len(palette)]:
         ring = {"boxstyle": "circle", "facecolor": "white", "edgecolor": palette[label % len(palette)], "linewidth": 2}
-        right.text(*np.median(points[labels == label], axis=0), str(label), ha="center", va="center", bbox=ring)
+        x, y = np.median(points[labels == label], axis=0)
+        right.text(x, y, str(label), ha="center", va="center", bbox=ring)
     count = f"{len(points):,}" + (f" of {len(found.labels):,}" if len(points) < len(found.labels) else "")
     right.set(title=f"{count} nodes, by their smoothed features and their cluster", xticks=[], yticks=[])
     _save(figure, path)

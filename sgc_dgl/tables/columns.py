@@ -5,7 +5,15 @@ from dataclasses import dataclass
 
 from sgc_dgl.tables.lines import Row, usual
 from sgc_dgl.tables.numeric import is_number, is_words
-from sgc_dgl.tables.table import Block, Column, Table, fold, is_position, listing
+from sgc_dgl.tables.table import Block, Column, Table, as_text, fold, is_position, listing
+
+SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("", "none", "unused", "unlabelled", "unlabeled", "predict"), ""),
+}
+MASKS = {"train_mask": "train", "val_mask": "val", "valid_mask": "val", "test_mask": "test"}
 
 
 @dataclass(frozen=True)
@@ -58,8 +66,8 @@ def find_header(path: str, head: list[Row], rules: NodeRules) -> int:
             return row.number
     first = fitting[0]
     if not words(first):
-        titles = [row.number for row in head if row.number < first.number and row.filled == 1]
-        return titles[-1] if len(titles) == head.index(first) > 0 else 0
+        above = head[: head.index(first)]
+        return above[-1].number if above and not any(is_number(cell) for row in above for cell in row.cells) else 0
     if any(is_number(first.cells[i]) for i in numeric if i < len(first.cells)):
         raise ValueError(
             f"{path}, row {first.number}: {listing([repr(words(first)[0])])} stands in a column of numbers. If this "
@@ -93,6 +101,9 @@ def assign_columns(table: Table, block: Block, rules: NodeRules, wants_features:
         )
     taken = {own, label, split, *ignored}
     rest = [position for position in range(table.width) if position not in taken]
+    if split is None and not rules.like:
+        split = next((position for position in rest if _is_split(table, block, position)), None)
+        rest = [position for position in rest if position != split]
     if like and like.names:
         features = [_same_name(table, like.names[position]) for position in like.features]
     else:
@@ -103,6 +114,13 @@ def assign_columns(table: Table, block: Block, rules: NodeRules, wants_features:
     return Columns(table.names, table.width, own, label, split, features)
 
 
+def _is_split(table: Table, block: Block, position: int) -> bool:
+    if fold(table.head[0][position]) not in SPLITS:
+        return False
+    parts = {SPLITS.get(fold(word)) for word in as_text(block.cells.column(position)).unique().to_pylist()}
+    return None not in parts and "train" in parts
+
+
 def _is_feature(table: Table, block: Block, position: int) -> bool:
     if table.names:
         name = table.names[position]
@@ -110,6 +128,11 @@ def _is_feature(table: Table, block: Block, position: int) -> bool:
             return False
         if not name:
             raise ValueError(f"{table.path}: column {position} has no name. Give each column one in the header.")
+        if fold(name) in MASKS:
+            raise ValueError(
+                f"{table.path}: column {name!r} is no feature. Replace the masks with one column of train, val and "
+                "test, or pass them to --ignore."
+            )
         table.named(name)  # It must be the only one, to be found again.
     return is_number(table.head[0][position]) or not is_words(block.cells.column(position))
 

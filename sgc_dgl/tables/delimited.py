@@ -50,19 +50,21 @@ class TextFile:
                 f"{self.path} holds no {self.role} below its header, row {last_above}. Export it again or, if that "
                 f"row is one of the {self.role}, pass --{self.role}-header 0."
             )
-        lengths = [len(row.cells) for row in below]
-        width = usual(lengths)
         *lines_above, text = text.split("\n", below[0].number - 1)
+        lengths = [len(row.cells) for row in below]
+        by_spaces = dialect.separator == "space"  # Then an empty last cell can only be left out.
+        width = max(lengths) if by_spaces else usual(lengths)
 
-        header = next((row for row in head if row.number == last_above and row.filled >= min(width, 2)), None)
+        # What stands above the data is a title if it has a single cell, or more words than there are columns.
+        header = next((row for row in head if row.number == last_above), None)
+        if header and not self.header and (header.filled < min(width, 2) or (by_spaces and header.filled > width + 1)):
+            header = None
         if header is None and self.header != 0 and lines_above:
             for row in dialect.rows(lines_above[-1].lstrip("# \t"), len(lines_above)):
                 is_named = self.header or not known_names.isdisjoint(map(fold, row.cells))
                 header = row if is_named and len(row.cells) == width else None
         if header:
-            width = max(width, len(header.cells))
-        elif dialect.separator == "space":  # Here an empty last cell can only be left out.
-            width = max(lengths)
+            width = max(usual(lengths), len(header.cells))
         if width > MAX_COLUMNS:
             raise ValueError(
                 f"{self.path} has {width:,} columns, and the most is {MAX_COLUMNS:,}. "

@@ -181,7 +181,7 @@ def _matrix(pairs: NDArray[np.int64], weights: NDArray | None, num_nodes: int, d
         forth = is_new[piece] | directed
         back = forth & (source != target) & (not directed)
         for first, second, kept in (source, target, forth), (target, source, back):
-            out = slice(size, size := size + np.count_nonzero(kept))
+            out = slice(size, size := size + int(np.count_nonzero(kept)))
             ends[0, out], ends[1, out] = first[kept], second[kept]
             if weights is not None:
                 values[out] = weights[piece][kept]

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from scipy import sparse
 from sgc_dgl.tables.numeric import is_numeric
 from sgc_dgl.tables.table import Table, as_text
 
-Matrix = NDArray[np.float32] | sparse.csr_array
+Matrix: TypeAlias = NDArray[np.float32] | sparse.csr_array
 
 _SIGNATURES = {
     b"PAR1": "parquet",
@@ -71,7 +72,8 @@ def read_edge_array(path: str) -> Table:
             "or (E, 3) with weights."
         )
     rows = array if array.shape[0] == 2 or array.shape[1] not in (2, 3) else array.T
-    return Table.of(path, "edges", [pa.array(row.astype(row.dtype.newbyteorder("="))) for row in rows], None)
+    dtype = np.float64 if array.dtype.kind == "f" else array.dtype.newbyteorder("=")
+    return Table.of(path, "edges", [pa.array(row.astype(dtype, copy=False)) for row in rows], None)
 
 
 def read_matrix(path: str) -> Matrix:
@@ -91,7 +93,7 @@ def as_features(path: str, matrix: NDArray | sparse.csr_array) -> Matrix:
     if matrix.ndim not in (1, 2) or 0 in matrix.shape or matrix.dtype.kind not in "biuf":
         raise ValueError(f"{path} holds {matrix.dtype} of shape {matrix.shape}. Save a row of numbers for each node.")
     with np.errstate(over="ignore"):
-        feat = matrix.reshape(matrix.shape[0], -1).astype(np.float32, copy=False)
+        feat: Any = matrix.reshape(matrix.shape[0], -1).astype(np.float32, copy=False)
     finite = np.isfinite(feat.data) if sparse.issparse(feat) else np.isfinite(feat).all(axis=1)
     if not finite.all():
         row = np.searchsorted(feat.indptr, finite.argmin(), "right") if sparse.issparse(feat) else finite.argmin() + 1

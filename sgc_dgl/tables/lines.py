@@ -33,6 +33,14 @@ def usual(counts: Iterable[int]) -> int:
     return max(Counter(counts).items(), key=lambda item: item[::-1], default=(0, 0))[0]
 
 
+def _single_spaced(text: str) -> str:
+    """Lines with one space between cells, and none around them. (A regular expression is many times slower.)"""
+    text = text.replace("\t", " ")
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text.replace("\n ", "\n").replace(" \n", "\n").strip(" ")
+
+
 @dataclass(frozen=True)
 class Dialect:
     path: str
@@ -63,8 +71,10 @@ class Dialect:
                 continue
             if '"' in line:
                 cells = self._quoted(number, line, (later for _, later in lines))
+            elif mark:
+                cells = line.split(mark)
             else:
-                cells = (line if mark or "#" not in line else _COMMENT_AFTER_CELLS.split(line)[0]).split(mark)
+                cells = _single_spaced(_COMMENT_AFTER_CELLS.split(line)[0] if "#" in line else line).split(" ")
             cells = [cell.strip() for cell in cells]
             if any(cells):
                 yield Row(number, cells)
@@ -72,6 +82,8 @@ class Dialect:
     def block(self, text: str, start: int, n_lines: int, width: int) -> Block:
         """The same rows as `width` columns. Cells that a short row lacks are null."""
         cells = self._regular(text, width)
+        if cells is None and self.separator == "space" and '"' not in text:
+            cells = self._regular(_single_spaced(text), width)
         if cells is not None and len(cells) == n_lines:
             return Block(cells, np.arange(start, start + n_lines))
         rows = list(self.rows(text, start))
@@ -90,23 +102,23 @@ class Dialect:
 
     def _quoted(self, number: int, line: str, later: Iterator[str]) -> list[str]:
         """Cut a row that has quotes. Inside them it may go on over `later` lines, if it then closes them properly."""
+        mark = SEPARATORS[self.separator]
         taken: list[str] = []
 
         def lines() -> Iterator[str]:
             more: str | None = line
             while more is not None:
-                taken.append((more.replace("\t", " ").strip() if self.separator == "space" else more) + "\n")
+                taken.append((more.replace("\t", " ") if mark == " " else more) + "\n")
                 yield taken[-1]
                 more = next(later, None)
 
-        mark = SEPARATORS[self.separator]
         try:
             cells = next(csv.reader(lines(), delimiter=mark, skipinitialspace=True))
             if len(taken) > 1:
                 next(csv.reader(taken, delimiter=mark, skipinitialspace=True, strict=True))
         except csv.Error:
             raise ValueError(f"{self.path}, row {number}: a double quote is not closed. Close or delete it.") from None
-        return cells
+        return cells[:-1] if mark == " " and taken[-1].endswith(" \n") else cells
 
     def _regular(self, text: str, width: int) -> pa.Table | None:
         """Let Arrow cut a block with no comments, empty rows or uneven rows. For any other, return None."""
@@ -114,19 +126,17 @@ class Dialect:
         mark = SEPARATORS[self.separator]
         if "#" in text and re.search(r"#(?<!\S#)", text):
             return None
-        if '"' in text and (text.count('"') % 2 or (not by_spaces and ' "' in text)):
-            return None
-        if by_spaces and "\t" in text:
+        if (by_spaces and "\t" in text) or (not by_spaces and '"' in text and ' "' in text):
             return None
         names = [str(position) for position in range(width)]
-        data = text.encode()
+        data = f"{text}\n{mark.join(names)}".encode()  # An open quote swallows this last row, so one goes missing.
         try:
             cells = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
                 pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
                 pyarrow.csv.ParseOptions(delimiter=mark),
                 pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
-            )
+            )[:-1]
         except pa.ArrowInvalid:
             return None
         if not text.isascii() or any(blank in text for blank in " \t" if blank != mark):

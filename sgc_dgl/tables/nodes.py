@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sgc_dgl.tables.columns import Columns, NodeRules, assign_columns, find_header
+from sgc_dgl.tables.columns import SPLITS, Columns, NodeRules, assign_columns, find_header
 from sgc_dgl.tables.delimited import TextFile
 from sgc_dgl.tables.files import Matrix, kind_of, read_parquet
 from sgc_dgl.tables.numeric import is_number, read_numbers
@@ -17,12 +17,6 @@ from sgc_dgl.tables.table import Block, Table, as_text, composed, fold, listing
 
 MAX_ID_BYTES = 10_000
 MAX_LABEL_CHARACTERS = 500
-_SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
-    **dict.fromkeys(("", "none", "unused", "unlabelled", "unlabeled", "predict"), ""),
-}
 
 
 @dataclass(frozen=True)
@@ -130,9 +124,9 @@ def _labels(table: Table, block: Block, position: int) -> NDArray[np.object_]:
 def _split(table: Table, block: Block, position: int) -> NDArray[np.object_]:
     words, codes = _distinct(block, position)
     for code, word in enumerate(words):
-        if fold(word) not in _SPLITS:
+        if fold(word) not in SPLITS:
             raise table.error(
                 block.rows[np.argmax(codes == code)],
                 f"the split is {listing([repr(word)])}. Write train, val or test, or leave it empty.",
             )
-    return np.array([_SPLITS[fold(word)] for word in words], object)[codes]
+    return np.array([SPLITS[fold(word)] for word in words], object)[codes]

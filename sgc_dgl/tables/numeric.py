@@ -44,6 +44,8 @@ def read_numbers(
     """The columns at `positions`, one to a row. `way_out` tells how to do without column `{}`."""
     if decimal not in (None, *_OTHER):
         raise ValueError(f"--decimal must be '.' or ',', but is {decimal!r}.")
+    if decimal is None and table.separator == "semicolon":
+        decimal = _find_decimal(table, block, positions)
     values = np.empty((len(positions), len(block.rows)), np.float32)
     for out, position in zip(values, positions, strict=True):
         cells = block.cells.column(position)
@@ -80,12 +82,16 @@ def _as_plain(text: pa.Array, decimal: str) -> pa.Array:
     plain = pc.replace_substring(pc.replace_substring(plain, decimal, "."), "\u2212", "-")
     lower = pc.ascii_lower(text)
     truth = pc.if_else(pc.equal(lower, "true"), "1", pc.if_else(pc.equal(lower, "false"), "0", pa.scalar(None, "str")))
-    return pc.if_else(_matches(text, _NUMBER[decimal]), plain, truth)
+    return pc.if_else(pc.match_substring_regex(text, _NUMBER[decimal]), plain, truth)
 
 
 def _find_decimal(table: Table, block: Block, positions: Sequence[int]) -> str:
-    """The mark of the first cell that reads only one way. `1,234` reads both ways, and `12,5` only one."""
-    in_doubt = None
+    """The mark of the first column with a cell that reads only one way, as `12,5` does and `1,234` does not.
+
+    Failing that, the mark is the comma between semicolons and else the point, and a cell with the other is in doubt.
+    """
+    likely = "," if table.separator == "semicolon" else "."
+    doubt = None
     for position in positions:
         if is_numeric(block.cells.column(position).type):
             continue
@@ -94,15 +100,13 @@ def _find_decimal(table: Table, block: Block, positions: Sequence[int]) -> str:
         point, comma = (_matches(distinct, _NUMBER[mark]) for mark in ".,")
         if (point != comma).any():
             return "." if point.sum() >= comma.sum() else ","
-        doubtful = distinct.filter(point & _matches(distinct, ","))
-        if in_doubt is None and len(doubtful):
-            in_doubt = block.rows[pc.index(text, doubtful[0]).as_py()], doubtful[0].as_py()
-    if in_doubt is None:
-        return "."
-    if table.separator == "semicolon":  # Semicolons are what a spreadsheet writes where the comma is taken.
-        return ","
-    row, cell = in_doubt
-    raise table.error(row, f"the comma in {cell!r} may mark decimals or thousands. Pass --decimal , or --decimal .")
+        if doubt is None and (doubtful := point & _matches(distinct, f"[{_OTHER[likely]}]")).any():
+            cell = distinct[doubtful.argmax()]
+            problem = f"{cell.as_py()!r} may have decimals or thousands. Pass --decimal '.' or --decimal ','."
+            doubt = table.error(block.rows[pc.index(text, cell).as_py()], problem)
+    if doubt:
+        raise doubt
+    return likely
 
 
 def _fault(cell: str, decimal: str | None) -> str:

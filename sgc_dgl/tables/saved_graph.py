@@ -7,11 +7,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sgc_dgl.compat import import_dgl
+from sgc_dgl.tables.columns import MASKS
 from sgc_dgl.tables.files import Matrix, as_features
 from sgc_dgl.tables.table import Table, listing
 
 FEATURE_NAMES = ("feat", "features", "feature", "x", "h")
-_MASKS = {"train_mask": "train", "val_mask": "val", "valid_mask": "val", "test_mask": "test"}
 
 
 class SavedGraph:
@@ -37,13 +37,13 @@ class SavedGraph:
         """Ids are the node numbers, a negative number is no label, and the masks are a split column."""
         data = {name: values for name, values in _scalars(self.graph.ndata).items() if name not in FEATURE_NAMES}
         split = np.full(self.graph.num_nodes(), "", object)
-        for name in [name for name in _MASKS if name in self.graph.ndata]:
+        for name in [name for name in MASKS if name in self.graph.ndata]:
             if name not in data:
                 raise ValueError(f"{self.path}: {name} holds several splits. Save the graph with one of them.")
             mask = data.pop(name) != 0
             if (taken := np.flatnonzero(mask & (split != ""))).size:
                 raise ValueError(f"{self.path}: node {taken[0]} is in {name} and in another mask. Keep it in one.")
-            split[mask] = _MASKS[name]
+            split[mask] = MASKS[name]
         columns = {name: pa.array(values, mask=values < 0) for name, values in data.items() if name != "id"}
         columns = {"id": pa.array(np.arange(len(split))), **columns}
         if (split != "").any():

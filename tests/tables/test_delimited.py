@@ -7,7 +7,7 @@ import unicodedata
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from sgc_dgl.tables import delimited, read_graph
@@ -57,6 +57,7 @@ FORMS = {
     "separator at the end of the data": lambda text: text.replace("\n", ",\n").replace(",\n", "\n", 1),
     "last separator left out": lambda text: text.replace(",\n", "\n"),
     "title": lambda text: "The pets of our street\n\n" + text,
+    "title and spaces": lambda text: "All the pets of our street\n" + text.replace(",", " "),
     "title with a comma": lambda text: "Pets, 2024\n" + semicolons(text),
     "title from a spreadsheet": lambda text: "Pets,,\n,,\n" + text,
     "Excel's separator line": lambda text: "sep=;\n" + semicolons(text),
@@ -75,7 +76,8 @@ def test_each_form_gives_the_same_graph(read, form):
     "form",
     [
         *("clean", "byte-order mark", "tabs", "spaces", "aligned", "comments", "decimal commas", "stray spaces"),
-        *("empty rows", "separator at the end", "rows in another order", "title", "title from a spreadsheet"),
+        *("empty rows", "separator at the end", "rows in another order"),
+        *("title", "title and spaces", "title from a spreadsheet"),
     ],
 )
 def test_each_form_gives_the_same_graph_without_a_header(read, form):
@@ -185,6 +187,7 @@ def test_cells_are_those_that_the_csv_module_wrote(rows, separator):
 @given(
     st.lists(st.tuples(*[st.text('ab "#\t\u00a0', max_size=3)] * 2), min_size=1, max_size=3), st.sampled_from(", \t")
 )
+@example([('a"', '"')], ",")
 def test_arrow_and_the_general_way_agree(rows, mark):
     text = "".join(mark.join(row) + "\n" for row in rows)
     dialect = Dialect("file", {mark: name for name, mark in SEPARATORS.items()}[mark], hash_ids=False)

@@ -34,7 +34,10 @@ def test_split_column(read):
     data = read(nodes=nodes)
     assert_is_sample(data)
     assert data.split.tolist() == ["train", "train", "val", "test", ""]
-    assert read(nodes=nodes.replace("Split", "fold"), split="fold").split.tolist() == data.split.tolist()
+    assert read(nodes=nodes.replace("Split", "fold")).split.tolist() == data.split.tolist()
+    assert read(nodes=without_header(nodes), label=3).split.tolist() == data.split.tolist()
+    twice = with_column(nodes, "other", ["test"] * 5)
+    assert read(nodes=twice, split="other").split.tolist() == ["test"] * 5
     assert read(nodes=nodes, ignore="split").split is None
 
 
@@ -51,11 +54,19 @@ def test_a_column_of_words_is_left_out_with_a_note(read):
 
 def test_a_comma_that_reads_both_ways_needs_a_flag(read):
     edges, nodes = "a\tb\n", "id\tx\na\t1,234\nb\t5\n"
-    with pytest.raises(ValueError, match=r"row 2: the comma in '1,234' may mark decimals or thousands.*--decimal"):
+    with pytest.raises(ValueError, match=r"row 2: '1,234' may have decimals or thousands.*--decimal"):
         read(edges, nodes)
     assert read(edges, nodes, decimal=".").feat[0] == 1234
     assert read(edges, nodes, decimal=",").feat[0] == np.float32(1.234)
     assert read(edges, nodes.replace("\t", ";")).feat[0] == np.float32(1.234)
+
+
+def test_between_semicolons_it_is_the_point_that_reads_both_ways(read):
+    edges, nodes = "a;b\n", "id;x\na;1.234\nb;5\n"
+    with pytest.raises(ValueError, match=r"row 2: '1\.234' may have decimals or thousands"):
+        read(edges, nodes)
+    assert read(edges, nodes, decimal=",").feat[0] == 1234
+    assert read(edges, nodes.replace(";5", ";0.5")).feat[0] == np.float32(1.234)
 
 
 def test_one_column_tells_the_decimal_mark_of_another(read):
@@ -92,6 +103,7 @@ def test_a_header_of_numbers_needs_a_flag(read, header):
         (with_column(NODES, "age", range(5)), {}, r"more than one column named 'age'"),
         (with_column(NODES, "", range(5)), {}, r"column 4 has no name"),
         (with_column(NODES, "split", ["train", "tarin", "", "", ""]), {}, r"row 3: the split is 'tarin'"),
+        (with_column(NODES, "train_mask", [1, 1, 0, 0, 1]), {}, r"column 'train_mask' is no feature"),
         (NODES + "x,1,5,Cat\n", {}, r"row 7: the label 'Cat' is spelt 'cat' elsewhere"),
         (NODES.replace("cat", "0").replace("42,", "").replace("dog", "1"), {}, r"row 3: a cell is missing"),
         (without_header(NODES).replace("31", "?"), {}, r"row 1: '\?' stands in a column of numbers.*--nodes-header"),
