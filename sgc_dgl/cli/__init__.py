@@ -14,7 +14,7 @@ from typing import NoReturn
 
 from sgc_dgl import __version__
 
-COMMANDS = ("train", "predict", "cluster")
+COMMANDS = ("train", "predict", "cluster", "precompute")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -15,6 +15,8 @@ from sgc_dgl.propagation.functional import apply_filter, bind
 from sgc_dgl.propagation.guards import entry_point
 from sgc_dgl.propagation.projection import project
 
+BACKWARD_START = 6e8  # A GPU moves this many numbers in the time it takes to start the hops from autograd's thread.
+
 
 class FilterLayer(nn.Module):
     """A polynomial filter followed by a linear map. A subclass only says what its `hop_weights` are."""
@@ -75,7 +77,7 @@ class FilterLayer(nn.Module):
             hidden = hidden if self.norm is None else self.norm(hidden.clone())  # `norm` may work in place.
         elif self.norm is not None:
             hidden = self.norm(apply_filter(operator, feat, weights, None, self.backend))  # It may mix the rows.
-        elif self._projects_first(feat, flows_back):
+        elif self._projects_first(operator, feat, flows_back):
             first = partial(project, weight=self.fc.weight)
             return apply_filter(operator, feat, weights, nodes, self.backend, first, self.fc.bias)
         else:
@@ -88,13 +90,16 @@ class FilterLayer(nn.Module):
         """What `self.fc` gives, sooner."""
         return project(hidden, self.fc.weight, self.fc.bias) if _is_plain(self.fc) else self.fc(hidden)
 
-    def _projects_first(self, feat: Tensor, flows_back: bool) -> bool:
-        """`S (X W) = (S X) W`, so take the narrower side. The hops count twice if only W makes them run backwards."""
+    def _projects_first(self, operator: Operator, feat: Tensor, flows_back: bool) -> bool:
+        """`S (X W) = (S X) W`, so take the side on which the hops move fewer numbers."""
         fc = self.fc
         if not _is_plain(fc):
             return False
-        twice = torch.is_grad_enabled() and fc.weight.requires_grad and not flows_back
-        return fc.out_features * (2 if twice else 1) <= fc.in_features
+        if flows_back or not (torch.is_grad_enabled() and fc.weight.requires_grad):
+            return fc.out_features <= fc.in_features
+        # Only W needs a gradient, so the hops run backwards too if they come after it, and not at all otherwise.
+        saved = (fc.in_features - 2 * fc.out_features) * self.k * (operator.num_edges + operator.num_nodes)
+        return saved >= (BACKWARD_START if feat.is_cuda and feat.layout == torch.strided else 0)
 
     def extra_repr(self) -> str:
         defaults = {"cached": False, "self_loops": MISSING, "degree": IN, "backend": "auto"}

@@ -37,7 +37,7 @@ tile = dict(ADD=True, PANEL=48, LANES=64, ROWS=2)
 build(kernels.step, step, tile | dict(LAST=False, source=None, values=None, bias=None))
 build(kernels.step, step | pointers("target", "bf16"), tile | dict(LAST=True))
 build(kernels.edge_dots, pointers("rows columns", "i32") | pointers("left right out", "fp64"), dict(LANES=64, ROWS=32))
-build(kernels.digest, pointers("words sums", "i64"), dict(STRIDE=2**63 + 1, FIRST=2**63 + 3, SECOND=2**63 + 5, BLOCK=2048))
+build(kernels.digest, pointers("words sums", "i64"), dict(STRIDE=2**63 + 1, FIRST=2**63, SECOND=2**63, BLOCK=2048))
 """
 
 

@@ -40,12 +40,15 @@ ROW_COST = 4  # Starting a row takes about as long as this many edges.
 THREADED_WORK = 400_000  # Edges times columns below which a second thread does not pay.
 
 
-def polynomial(matrix: Matrix, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None) -> Tensor:
+def polynomial(
+    matrix: Matrix, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None, in_place: bool = False
+) -> Tensor:
+    """See `Backend`. `in_place` may overwrite `x`, each row of which is last read as its result is written."""
     features, pattern = as_array(x.to(matrix.dtype)), matrix.pattern
     (rows, width), dtype = features.shape, features.dtype
     lanes = panel_width(width, dtype.itemsize)
     panels = -(-width // lanes)
-    out = empty((rows, width), dtype)
+    out = features if in_place else empty((rows, width), dtype)
     job = (
         *matrix.memo(_arrays),
         features,

@@ -12,10 +12,10 @@ from sgc_dgl.kernels.gpu.schedule import Schedule, plan, regroup
 from sgc_dgl.kernels.matrix import Matrix, Pattern
 
 PANEL_BYTES = 256  # Two lines of the L2 cache.
-WARP_BYTES = 512  # What a warp reads with one instruction.
+TILE_BYTES = 2048  # What the four warps of a program read with one instruction.
 LAUNCH_ENTRIES = 4_000_000  # Panels share a launch until it has this many entries to sum.
 REGROUP_FROM = 50_000  # With fewer nodes a panel stays in the cache in any order.
-BITS, NOISE, HOPS = 8, 8, 6
+NAME_BITS, NAMING_HOPS = 12, 8
 
 
 def polynomial(matrix: Matrix, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None) -> Tensor:
@@ -30,7 +30,7 @@ def _run(
     (size, width), k, dtype = x.shape, len(weights) - 1, matrix.dtype
     panel = min(PANEL_BYTES // dtype.itemsize, -(-width // 8) * 8)
     panels, lanes = -(-width // panel), 1 << (panel - 1).bit_length()
-    rows = WARP_BYTES // dtype.itemsize // lanes if x.is_cuda else 512  # The interpreter pays for each program.
+    rows = TILE_BYTES // dtype.itemsize // lanes if x.is_cuda else 512  # The interpreter pays for each program.
     # The two buffers are never much larger than `x`.
     together = min(-(-panels // (2 if k > 1 else 1)), LAUNCH_ENTRIES // (matrix.pattern.nnz + 100) + 1)
     buffers = [x.new_empty((together, size, panel), dtype=dtype) for _ in range(min(k, 2))]
@@ -47,14 +47,14 @@ def _run(
         for hop in range(k, -1, -1):
             target, values, source_rows = buffers[(k - hop) % 2] if hop else out, matrix.values, size
             for runs in schedule.rounds[: 1 if source is None else None]:
-                count = size if source is None else runs.starts.shape[0]
+                count, tile = (size, 4 * rows) if source is None else (runs.starts.shape[0], rows)
                 launch(
                     kernels.step,
                     (kind, source is None, values is None, adds[hop], hop == 0),
-                    (-(-count // rows), min(together, panels - first), 1),
+                    (-(-count // tile), min(together, panels - first), 1),
                     *(*runs, values, matrix.row_scale, matrix.col_scale, x, weights, None if hop else bias),
                     *(source, target, partial, count, size, schedule.partial_sums, source_rows, width, first, hop),
-                    *(adds[hop], hop == 0, panel, lanes, rows),
+                    *(adds[hop], hop == 0, panel, lanes, tile),
                 )
                 source, values, source_rows = partial, None, schedule.partial_sums
             source = target
@@ -76,10 +76,10 @@ def _schedule(pattern: Pattern) -> Schedule:
     degrees = pattern.indptr.diff().clamp(min=1).float()
     averaging = Matrix(pattern, None, 1 / degrees, torch.ones_like(degrees))
     noise = torch.randn(
-        pattern.size, NOISE, generator=torch.Generator(pattern.device).manual_seed(0), device=pattern.device
+        pattern.size, NAME_BITS, generator=torch.Generator(pattern.device).manual_seed(0), device=pattern.device
     )
-    smooth = _run(averaging, schedule, noise, (0.0,) * HOPS + (1.0,), None)
-    signs = (smooth > smooth.mean(0))[:, :BITS] << torch.arange(BITS, device=pattern.device)
+    smooth = _run(averaging, schedule, noise, (0.0,) * NAMING_HOPS + (1.0,), None)
+    signs = (smooth > smooth.mean(0)) << torch.arange(NAME_BITS, device=pattern.device)
     return regroup(pattern, schedule, signs.sum(1))
 
 

@@ -1,4 +1,4 @@
-"""The code that runs on the card. Each program is one warp, which holds a tile of ROWS by LANES sums."""
+"""The code that runs on the card. Each program holds a tile of ROWS by LANES sums."""
 
 import triton
 import triton.language as tl

@@ -12,10 +12,10 @@ _compiled: dict[Hashable, Any] = {}
 
 
 def launch(kernel: Any, variant: Hashable, grid: tuple[int, int, int], *args: Any) -> None:
-    """Run `kernel`, one warp a program. `variant` must differ wherever Triton would compile it differently."""
+    """Run `kernel`. `variant` must differ wherever Triton would compile it differently."""
     compiled = _compiled.get(variant)
     if compiled is not None:
         compiled[grid](*args)
     else:
-        compiled = kernel[grid](*args, num_warps=1)  # The interpreter returns None.
+        compiled = kernel[grid](*args)  # The interpreter returns None.
         _compiled[variant] = compiled if _DIRECT else None
