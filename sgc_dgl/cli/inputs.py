@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def add_input_arguments(parser: argparse.ArgumentParser, *, for_saved_model: boo
 
 def read_input(args: argparse.Namespace, like: "Layout | None" = None) -> "GraphData":
     """Read the files, or load the data set, that the flags name."""
+    _start_arrow_without_pandas()
     from sgc_dgl.tables import read_graph
 
     flags = {name: getattr(args, name, None) for name in inspect.signature(read_graph).parameters}
@@ -57,6 +59,22 @@ def read_input(args: argparse.Namespace, like: "Layout | None" = None) -> "Graph
         flag = "--" + extra[0].replace("_", "-")
         raise ValueError(f"{args.dataset!r} is taken as a data set's name, but {flag} is for files. Pass one of them.")
     return _load_dataset(args.dataset, args.split, args.seed)
+
+
+def _start_arrow_without_pandas() -> None:
+    """Arrow's first calls import pandas if they can, only to recognise its types. That takes half a second."""
+    import pyarrow
+
+    class NoPandas:
+        def find_spec(self, name: str, *_: object) -> None:
+            if name == "pandas":
+                raise ModuleNotFoundError(name)
+
+    sys.meta_path.insert(0, finder := NoPandas())
+    try:
+        pyarrow.array([0]).to_numpy()
+    finally:
+        sys.meta_path.remove(finder)
 
 
 def _load_dataset(name: str, split: str | None, seed: int) -> "GraphData":

@@ -65,7 +65,7 @@ class Dialect:
     def rows(self, text: str, start: int = 1) -> Iterator[Row]:
         """Every row that is neither empty nor a comment or code fence, stripped. `start` numbers the first line."""
         mark = None if self.separator == "space" else SEPARATORS[self.separator]
-        lines = enumerate(text.split("\n"), start)
+        lines = enumerate((match[0] for match in re.finditer("^.*", text, re.MULTILINE)), start)
         for number, line in lines:
             if ("#" in line and self._is_comment(line.strip(), mark)) or line.startswith("```"):
                 continue
@@ -139,7 +139,7 @@ class Dialect:
             )[:-1]
         except pa.ArrowInvalid:
             return None
-        if not text.isascii() or any(blank in text for blank in " \t" if blank != mark):
+        if not text.isascii() or any(sign in text for sign in ' \t"' if sign != mark):
             cells = pa.table([pc.utf8_trim_whitespace(column) for column in cells.columns], names)
         # Where spaces separate, an empty cell is a run of them. Elsewhere, an empty row leaves one in every column.
         has_no_gaps = (pc.min(pc.binary_length(column)).as_py() for column in cells.itercolumns())

@@ -44,8 +44,7 @@ def read_nodes(table: Table, rules: NodeRules, feat: Matrix | None, decimal: str
     _drop_blank_end(table, block)
     columns = assign_columns(table, block, rules, wants_features=feat is None)
     ids = as_text(block.cells.column(columns.id))
-    keys = composed(ids)
-    order = _order(table, block, keys)
+    keys, order = _sorted(table, block, composed(ids))
     if feat is None:
         if not columns.features:
             raise ValueError(f"{table.path} has no column of numbers. Pass --features.{table.other_readings}")
@@ -57,7 +56,7 @@ def read_nodes(table: Table, rules: NodeRules, feat: Matrix | None, decimal: str
         )
     labels = None if columns.label is None else _labels(table, block, columns.label)[order]
     split = None if columns.split is None else _split(table, block, columns.split)[order]
-    return Nodes(ids.take(order), keys.take(order), feat[order], labels, split, block.rows[order], columns)
+    return Nodes(ids.take(order), keys, feat[order], labels, split, block.rows[order], columns)
 
 
 def _drop_blank_end(table: Table, block: Block) -> None:
@@ -71,7 +70,7 @@ def _drop_blank_end(table: Table, block: Block) -> None:
     table.names = table.names and table.names[:width]
 
 
-def _order(table: Table, block: Block, keys: pa.Array) -> NDArray[np.int64]:
+def _sorted(table: Table, block: Block, keys: pa.Array) -> tuple[pa.Array, NDArray[np.int64]]:
     """Sort by id, as numbers if all are, so that nothing later can depend on the order of the rows."""
     lengths = pc.binary_length(keys).to_numpy()
     if not lengths.all():
@@ -87,7 +86,7 @@ def _order(table: Table, block: Block, keys: pa.Array) -> NDArray[np.int64]:
             f"the id {listing([repr(in_order[i].as_py())])} is already in row {block.rows[order[i]]}. "
             "Keep one row for each node, or name the column of ids with --id.",
         )
-    return order
+    return in_order, order
 
 
 def _distinct(block: Block, position: int) -> tuple[list[str], NDArray[np.int32]]:

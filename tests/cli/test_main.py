@@ -27,6 +27,14 @@ def test_help_loads_no_heavy_library(command):
     assert not loaded & {"torch", "numpy", "pandas", "pyarrow", "dgl", "matplotlib"}
 
 
+def test_a_whole_run_in_a_pipe_loads_only_what_it_needs(trained, tmp_path):
+    arguments = ["predict", *flags(trained), "--model", trained / "out", "--out", tmp_path]
+    code = "import sys, sgc_dgl.cli; sys.exit(sgc_dgl.cli.main() or sorted(UNNEEDED & sys.modules.keys()) or 0)"
+    code = code.replace("UNNEEDED", "{'pandas', 'sklearn', 'dgl', 'matplotlib'}")
+    done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
