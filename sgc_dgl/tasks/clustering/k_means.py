@@ -18,7 +18,7 @@ _thread_pools = cache(ThreadpoolController)
 def k_means(
     rows: NDArray, weights: NDArray, n_clusters: int, starts: int, last: NDArray | None, random: np.random.RandomState
 ) -> NDArray:
-    """Label `rows` by the tightest clusters from some fresh starts, and from one that goes on from the `last` labels."""
+    """Label `rows` by the tightest clusters from fresh starts, and from one that goes on from the `last` labels."""
     sample = rows[_draw(weights, max(min(len(rows), SAMPLE), min(100 * n_clusters, 4 * len(rows))), random)]
     tolerance = TOLERANCE * math.sqrt(sample.var(0).sum())
     with _thread_pools().limit(limits=1, user_api="blas"):  # On products this small, its threads only fight torch's.

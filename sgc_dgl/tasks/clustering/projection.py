@@ -24,7 +24,7 @@ def project(
         "standard", matrix
     ).columns.any():  # All rows are the same, which leaves only the graph to go by.
         matrix = sp.csr_array(sp.identity(matrix.shape[0], np.float32))
-    counts = looks_like_counts(matrix)
+    counts = matrix.shape[1] > 1 and looks_like_counts(matrix)
     features = Scaled(matrix, _count_scaling(matrix) if counts else Scaling.fit("standard", matrix), device)
 
     # Subspace iteration (Halko et al., 2011) needs only products, so the wide smoothed matrix is never formed.

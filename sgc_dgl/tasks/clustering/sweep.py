@@ -27,7 +27,7 @@ DEPTHS = (1, 2, 4, 8, 12, 16, 24, 32, 45, 60)
 PATIENCE = 3  # The sweep ends after this many depths with no gain.
 PROJECTION_HOPS = 8
 MIN_RANK, MAX_RANK = 16, 128
-STARTS = 10  # k-means starts, spread over the depths
+STARTS = 20  # k-means starts, spread over the depths
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,13 +78,15 @@ def cluster(
         rank = min(max(MIN_RANK, 2 * n_clusters), MAX_RANK)
         points = project(prepare(links), matrix, rank, min(PROJECTION_HOPS, depths[-1]), device, random)
         enriched = links + lookalikes(points, random)
-        # Weighed by degree, k-means matches a normalised cut, and wastes no cluster on a tight knot at the fringe.
-        weights = 1 + enriched.sum(0) if k != 0 else np.ones(len(points), np.float32)
+        # Degrees serve twice. Scaled by them, a hub spreads no more of its features than a leaf does. And weighed by
+        # them, k-means is a normalised cut, which wastes no cluster on a tight knot at the fringe.
+        degrees = 1 + enriched.sum(0) if k != 0 else np.ones(len(points), np.float32)
+        points *= torch.as_tensor(degrees[:, None] ** -0.5, device=device)
 
         curve: dict[int, float] = {}
         labels = None
         for depth, embedding in _embeddings(prepare(enriched), points, depths):
-            labels = k_means(embedding.cpu().numpy(), weights, n_clusters, STARTS // len(depths), labels, random)
+            labels = k_means(embedding.cpu().numpy(), degrees, n_clusters, STARTS // len(depths), labels, random)
             curve[depth] = modularity(links, labels)
             bar.update()
             best = max(curve, key=curve.__getitem__)

@@ -74,7 +74,7 @@ class Problem:
             return self._filtered(torch.nn.functional.pad(by_word @ gradient, (0, 0, 0, n_nodes - self.n_words)))
 
         # Random signs estimate the variance of the filtered rows, which lets one l2 suit every filter.
-        probes = torch.randn(len(classes), PROBES, generator=torch.Generator().manual_seed(seed)).sign_()
+        probes = torch.from_numpy(np.random.RandomState(seed).choice([-1, 1], (len(classes), PROBES))).float()
         variance = float(transposed_times(probes - probes.mean(0)).square().sum()) / probes.numel()
         self.features = Features(
             lambda weight: by_document @ self._filtered(weight), transposed_times, n_nodes, max(variance, 1e-6)
@@ -84,7 +84,7 @@ class Problem:
         """Fit with the penalty `l2`, which stands beside the mean loss over rows of variance 1."""
         weights, biases = [], []
         for labels in torch.arange(int(self.classes.max()) + 1).split(CLASSES_AT_ONCE):
-            signs = torch.where(self.classes[:, None] == labels, 1.0, -1.0)
+            signs = torch.where(self.classes[:, None] == labels, 1, -1).float()
             weight, bias = fit_svm(self.features, signs, l2 * self.features.variance, tick)
             weights.append(self._filtered(weight)[: self.n_words])
             biases.append(bias)

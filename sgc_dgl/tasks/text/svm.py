@@ -28,13 +28,13 @@ class Features(NamedTuple):
 def fit_svm(features: Features, signs: Tensor, l2: float, tick: Callable[[], object]) -> tuple[Tensor, Tensor]:
     """Return the (F, C) weights and the (C,) bias for (n, C) `signs` of 1 and -1. `tick` is called at each step."""
     column = BIAS_COLUMN * features.variance**0.5
-    penalty = torch.full((features.width + 1, 1), len(signs) * l2)
-    theta = torch.zeros(features.width + 1, signs.shape[1])  # The last row is the bias of the centred features.
+    penalty = signs.new_full((features.width + 1, 1), len(signs) * l2)
+    theta = signs.new_zeros(features.width + 1, signs.shape[1])  # The last row is the bias of the centred features.
     penalty[-1], theta[-1] = 0, signs.mean(0) / column
     slack = 1 - signs * signs.mean(0)  # how far each example falls short of its margin
     direction = last_gradient = torch.zeros_like(theta)
-    last_length = last_loss = torch.tensor(torch.inf)
-    shift, small_steps = torch.zeros(signs.shape[1]), 0
+    last_length = last_loss = signs.new_tensor(torch.inf)
+    shift, small_steps = torch.zeros_like(signs[0]), 0
     for _ in range(MAX_STEPS):
         tick()
         errors, shrinking = slack.relu().mul_(signs), penalty * theta
@@ -61,15 +61,14 @@ def fit_svm(features: Features, signs: Tensor, l2: float, tick: Callable[[], obj
 
 def _line_search(slack: Tensor, gain: Tensor, slope: Tensor, bend: Tensor) -> Tensor:
     """For each class, about the t that minimises `|relu(slack - t gain)|^2 + 2 slope t + bend t^2`."""
-    step, squares = torch.zeros_like(slope), gain.square()
+    step = best = torch.zeros_like(slope)
+    lowest, squares = torch.full_like(slope, torch.inf), gain.square()
     for attempt in range(NEWTON_STEPS):
         errors = slack.addcmul(gain, step, value=-1).relu_()
-        # Newton's method can overshoot at a kink. The curvature of all examples together is an upper bound, and cannot.
+        # Newton's method can overshoot at a kink. A first step with the curvature of all examples cannot.
         curvature = _dots(errors.sign(), squares) if attempt else squares.sum(0)
         trial = step + (_dots(errors, gain) - slope - bend * step) / (curvature + bend + 1e-30)
         value = slack.addcmul(gain, trial, value=-1).relu_().square_().sum(0) + (2 * slope + bend * trial) * trial
-        if not attempt:
-            lowest, best = value, trial
         best, lowest, step = torch.where(value < lowest, trial, best), torch.fmin(value, lowest), trial
     return best
 

@@ -78,11 +78,17 @@ def encode(texts: Iterable[str], tokenizer: Tokenizer) -> tuple[Corpus, list[str
     starts = [0]
     for text in texts:
         tokens = tokenizer(text)
-        if isinstance(tokens, str) or not isinstance(tokens, Iterable):
-            raise TypeError(f"tokenizer must return a list of strings, but returned {tokens!r:.40}.")
-        words += map(ids.__getitem__, tokens)
+        try:
+            words += map(ids.__getitem__, tokens)
+        except TypeError as error:
+            raise _not_tokens(tokens) from error
+        if isinstance(tokens, str):
+            raise _not_tokens(tokens)
         starts.append(len(words))
-    for word in ids:
-        if not isinstance(word, str):
-            raise TypeError(f"tokenizer must return a list of strings, but one of its tokens is {word!r:.40}.")
+    if strange := [word for word in ids if not isinstance(word, str)]:
+        raise _not_tokens(strange)
     return Corpus(np.fromiter(words, np.int32, len(words)), np.array(starts), len(ids)), list(ids)
+
+
+def _not_tokens(returned: object) -> TypeError:
+    return TypeError(f"tokenizer must return a list of strings, but gave {returned!r:.60}.")
