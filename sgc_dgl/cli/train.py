@@ -79,7 +79,9 @@ def run(args: argparse.Namespace) -> None:
 
 def _check_labels(data: "GraphData", path: str) -> "NDArray":
     if data.labels is None:
-        raise ValueError(f"{path} has no column named label. Name the column of classes with --label.")
+        raise ValueError(
+            f"{path} has no column named label. Give --label the classes' column: a name, or -1 for the last."
+        )
     labels = data.labels.astype(str)
     known = labels != ""
     taught = labels[known if data.split is None else known & (data.split == "train")].tolist()

@@ -52,14 +52,17 @@ def find_header(path: str, head: list[Row], rules: NodeRules) -> int:
     lower = head[len(head) // 2 :]
     width, filled = usual(len(row.cells) for row in lower), usual(row.filled for row in lower)
     fitting = [row for row in head if 2 * row.filled > filled and abs(len(row.cells) - width) <= 1] or head
-    own = rules.like.id if rules.like else 0
-    own = int(rules.id) % width if rules.id is not None and is_position(rules.id) else own
+    own = int(rules.id) % width if rules.id is not None and is_position(rules.id) else 0
     sample = [row.cells for row in (fitting[len(fitting) // 2 :] if len(fitting) > 2 else fitting[-1:])[-5:]]
     numeric = [i for i in range(width) if 2 * sum(i < len(row) and is_number(row[i]) for row in sample) > len(sample)]
-    numeric = [i for i in numeric if i != own] or numeric
+    numeric = [i for i in numeric if i != own] or numeric  # Ids may mix numbers and text, so they tell least.
 
     def words(row: Row) -> list[str]:
         return [row.cells[i] for i in numeric if i < len(row.cells) and row.cells[i] and not is_number(row.cells[i])]
+
+    def is_title(row: Row) -> bool:
+        """Beside a matrix of features, an id and an empty label can be a whole node."""
+        return not any(map(is_number, row.cells)) and (len(numeric) > 1 or len(row.cells) != width)
 
     for row in fitting[: 5 if numeric else 1]:
         if not rules.names.isdisjoint(map(fold, row.cells)) and (row is fitting[0] or words(row)):
@@ -67,7 +70,7 @@ def find_header(path: str, head: list[Row], rules: NodeRules) -> int:
     first = fitting[0]
     if not words(first):
         above = head[: head.index(first)]
-        return above[-1].number if above and not any(is_number(cell) for row in above for cell in row.cells) else 0
+        return above[-1].number if above and all(map(is_title, above)) else 0
     if any(is_number(first.cells[i]) for i in numeric if i < len(first.cells)):
         raise ValueError(
             f"{path}, row {first.number}: {listing([repr(words(first)[0])])} stands in a column of numbers. If this "
@@ -91,16 +94,15 @@ def assign_columns(table: Table, block: Block, rules: NodeRules, wants_features:
             return table.find(column, f"--{part}")
         return None if table.named(part) in ignored else table.named(part)
 
-    own = find(rules.id, "id") if rules.id is not None or not rules.like else _earlier_id(table, rules.like)
-    own = own or 0
+    own = (_earlier_id(table, rules.like) if rules.like and rules.id is None else find(rules.id, "id")) or 0
     label, split = (None, None) if rules.like else (find(rules.label, "label"), find(rules.split, "split"))
-    if own in (label, split) or (label is not None and label == split):
+    parts = [position for position in (own, label, split) if position is not None]
+    if len(set(parts)) < len(parts):
         raise ValueError(
-            f"{table.path}: column {table.flag_value(own if own in (label, split) else label or 0)} cannot play two "
-            "parts. Give --id, --label and any --split different columns; positions count from 0."
+            f"{table.path}: column {table.flag_value(max(parts, key=parts.count))} cannot play two parts. "
+            "Give --id, --label and any --split different columns; positions count from 0."
         )
-    taken = {own, label, split, *ignored}
-    rest = [position for position in range(table.width) if position not in taken]
+    rest = [position for position in range(table.width) if position not in parts and position not in ignored]
     if split is None and not rules.like:
         split = next((position for position in rest if _is_split(table, block, position)), None)
         rest = [position for position in rest if position != split]

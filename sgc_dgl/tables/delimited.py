@@ -29,10 +29,7 @@ class TextFile:
     encoding: str = "utf-8"
 
     def read(self, find_header: Callable[[list[Row]], int], hash_ids: bool, known_names: set[str]) -> Table:
-        """Open the table. `find_header` gives the number of the last row above the data, or 0.
-
-        A comment just above the data is a header too if it has one of `known_names`, as `numpy.savetxt` writes it.
-        """
+        """Open the table. `find_header` gives the number of the last row above the data, or 0."""
         stream = self._open()
         text = self._next_block(stream, BLOCK_CHARACTERS)
         dialect = self._dialect(text, hash_ids)
@@ -51,20 +48,11 @@ class TextFile:
                 f"row is one of the {self.role}, pass --{self.role}-header 0."
             )
         *lines_above, text = text.split("\n", below[0].number - 1)
+        above = [row for row in head if row.number <= last_above]
         lengths = [len(row.cells) for row in below]
-        by_spaces = dialect.separator == "space"  # Then an empty last cell can only be left out.
-        width = max(lengths) if by_spaces else usual(lengths)
-
-        # What stands above the data is a title if it has a single cell, or more words than there are columns.
-        header = next((row for row in head if row.number == last_above), None)
-        if header and not self.header and (header.filled < min(width, 2) or (by_spaces and header.filled > width + 1)):
-            header = None
-        if header is None and self.header != 0 and lines_above:
-            for row in dialect.rows(lines_above[-1].lstrip("# \t"), len(lines_above)):
-                is_named = self.header or not known_names.isdisjoint(map(fold, row.cells))
-                header = row if is_named and len(row.cells) == width else None
-        if header:
-            width = max(usual(lengths), len(header.cells))
+        width = max(lengths) if dialect.separator == "space" else usual(lengths)  # Spaces cannot mark an empty cell.
+        header = self._header(dialect, above, lines_above, width, known_names)
+        width = max(usual(lengths), len(header.cells)) if header else width
         if width > MAX_COLUMNS:
             raise ValueError(
                 f"{self.path} has {width:,} columns, and the most is {MAX_COLUMNS:,}. "
@@ -83,9 +71,27 @@ class TextFile:
             separator=dialect.separator,
             first_row=below[0].number,
         )
-        if titles := [str(row.number) for row in head if row.number <= last_above and row is not header]:
+        if titles := [str(row.number) for row in above if row is not header]:
             table.notes.append(f"{self.path}: skipped the title above the table (row {listing(titles)}).")
         return table
+
+    def _header(
+        self, dialect: Dialect, above: list[Row], lines_above: list[str], width: int, known_names: set[str]
+    ) -> Row | None:
+        """The last row above the data, unless it is a title, or else a comment there, as `numpy.savetxt` writes it."""
+
+        def is_known(row: Row) -> bool:
+            return row.number == self.header or not known_names.isdisjoint(map(fold, row.cells))
+
+        for row in above[-1:]:
+            is_sentence = dialect.separator == "space" and row.filled > width + is_known(row)
+            if row.number == self.header or not (row.filled < min(width, 2) or is_sentence):
+                return row
+        for line in lines_above[-1:] if self.header != 0 else ():
+            for row in dialect.rows(line.lstrip("# \t"), len(lines_above)):
+                if len(row.cells) == width and is_known(row):
+                    return row
+        return None
 
     def _open(self) -> io.TextIOWrapper:
         try:

@@ -57,7 +57,7 @@ FORMS = {
     "separator at the end of the data": lambda text: text.replace("\n", ",\n").replace(",\n", "\n", 1),
     "last separator left out": lambda text: text.replace(",\n", "\n"),
     "title": lambda text: "The pets of our street\n\n" + text,
-    "title and spaces": lambda text: "All the pets of our street\n" + text.replace(",", " "),
+    "title and spaces": lambda text: "The pets of our street\n" + text.replace(",", " "),
     "title with a comma": lambda text: "Pets, 2024\n" + semicolons(text),
     "title from a spreadsheet": lambda text: "Pets,,\n,,\n" + text,
     "Excel's separator line": lambda text: "sep=;\n" + semicolons(text),

@@ -78,6 +78,12 @@ def test_features_follow_the_rows_of_the_table(read, tmp_path, save, header):
             read(EDGES, nodes, path, like=data.layout)
 
 
+def test_an_unlabelled_first_row_is_no_title(read, tmp_path):
+    np.save(tmp_path / "x.npy", np.eye(4))
+    data = read("a,b\n", "a,\nb,1\nc,0\nd,1\n", tmp_path / "x.npy", label=1)
+    assert data.labels.tolist() == ["", "1", "0", "1"]
+
+
 @pytest.mark.parametrize(
     ("edges", "weight"),
     [
