@@ -5,7 +5,6 @@ python benchmarks/text.py {scores,few,graph,process,scale} [CORPUS ...] [--round
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -27,6 +26,12 @@ SCRIPT = """
 import json, sys, sgc_dgl
 texts, labels, new_texts = json.load(open(sys.argv[1]))
 print(*sgc_dgl.TextClassifier().fit(texts, labels).predict(new_texts), sep="\\n")
+"""
+# A process starts with its parent's peak memory, so a small one stands in between.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
@@ -92,13 +97,10 @@ def graph(data, args):
 
 def run(*arguments):
     """A process's seconds, peak MB and lines of output."""
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *arguments], cwd=Path(__file__).parent, stdout=subprocess.PIPE) as child:
-        lines = child.stdout.read().decode().splitlines()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"{arguments} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, lines
+    command = [sys.executable, "-S", "-c", MEASURE, sys.executable, *arguments]
+    seconds, printed = timed(subprocess.check_output, command, cwd=Path(__file__).parent, text=True)
+    *lines, peak = printed.splitlines()
+    return seconds, int(peak) * 1024 / 1e6, lines
 
 
 def process(data, args):

@@ -19,7 +19,8 @@ from sklearn.svm import LinearSVC
 
 def svm(texts, labels, new_texts):
     """TF-IDF and a linear support vector machine, with no graph."""
-    return make_pipeline(TfidfVectorizer(), LinearSVC(dual=True, random_state=0)).fit(texts, labels).predict(new_texts)
+    model = make_pipeline(TfidfVectorizer(sublinear_tf=True), LinearSVC(dual=True, random_state=0))
+    return model.fit(texts, labels).predict(new_texts)
 
 
 def pmi_by_loop(documents, n_words, window=20):

@@ -28,7 +28,9 @@ def main():
         models = {
             f"{args.model.upper()}, k = {args.k}": TextClassifier(model=args.model, k=args.k, **shared),
             "the same with no graph": TextClassifier(k=0, **shared),
-            "TF-IDF and a linear SVM": make_pipeline(TfidfVectorizer(), LinearSVC(dual=True, random_state=args.seed)),
+            "TF-IDF and a linear SVM": make_pipeline(
+                TfidfVectorizer(sublinear_tf=True), LinearSVC(dual=True, random_state=args.seed)
+            ),
         }
         data = load_text(args.name, data_dir=args.data_dir)
     except (FileNotFoundError, ValueError) as error:

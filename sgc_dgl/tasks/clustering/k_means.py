@@ -10,7 +10,7 @@ from scipy.cluster.vq import kmeans, vq
 from threadpoolctl import ThreadpoolController
 
 SAMPLE = 20_000  # Centres are found from this many rows, or from 100 a cluster if that is more.
-TOLERANCE = 1e-4  # of the rows' spread
+TOLERANCE = 5e-4  # of the rows' spread
 
 _thread_pools = cache(ThreadpoolController)
 

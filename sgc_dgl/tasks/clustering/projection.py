@@ -8,11 +8,12 @@ from torch import Tensor
 from sgc_dgl import filters
 from sgc_dgl.graph import Operator
 from sgc_dgl.propagation import propagate
-from sgc_dgl.tasks.matrix import Matrix, values
+from sgc_dgl.tasks.matrix import Matrix
 from sgc_dgl.tasks.scaling import Scaled, Scaling, looks_like_counts
 
 POWER_STEPS = 4
 SPARE_DIRECTIONS = 16
+ROWS_INSPECTED = 500
 LOUDEST_COLUMN = 10  # times the median column
 
 
@@ -43,11 +44,19 @@ def project(
 
 
 def _count_scaling(matrix: Matrix) -> Scaling:
-    """TF-IDF for whole numbers. Fractions are taken to be weighted already. Rows get length 1, and are not centred."""
-    stored = values(matrix)
-    scaling = Scaling.fit("tfidf" if np.array_equal(stored, np.rint(stored)) else "unit", matrix)
+    """Rows of length 1, not centred, after inverse document frequency unless the columns are weighted already."""
+    scaling = Scaling.fit("tfidf" if _is_unweighted(matrix) else "unit", matrix)
     # A year or a price among one-hot columns must not drown them.
     typical = matrix.sum(0) / np.maximum((matrix != 0).sum(0), 1)
     limit = LOUDEST_COLUMN * np.median(typical[typical > 0])
     quiet = np.where(typical > limit, limit / LOUDEST_COLUMN / np.maximum(typical, limit), 1)
     return scaling._replace(columns=scaling.columns * quiet, mean=np.zeros_like(scaling.mean))
+
+
+def _is_unweighted(matrix: Matrix) -> bool:
+    """Tell whether most entries are whole multiples of their row's least: counts, perhaps divided by their sum."""
+    rows = sp.csr_array(matrix[:: 1 + matrix.shape[0] // ROWS_INSPECTED])
+    lengths = np.diff(rows.indptr)
+    least = np.minimum.reduceat(rows.data, rows.indptr[:-1][lengths > 0])
+    multiples = rows.data / np.repeat(least, lengths[lengths > 0])
+    return 4 * np.count_nonzero(abs(multiples - np.rint(multiples)) < 0.01) >= 3 * rows.nnz

@@ -24,7 +24,7 @@ from sgc_dgl.tasks.matrix import read_matrix
 from sgc_dgl.tasks.progress import progress_bar
 
 DEPTHS = (1, 2, 4, 8, 12, 16, 24, 32, 45, 60)
-PATIENCE = 3  # The sweep ends after this many depths with no gain.
+PATIENCE = 4  # The sweep ends after this many depths with no gain.
 PROJECTION_HOPS = 8
 MIN_RANK, MAX_RANK = 16, 128
 STARTS = 20  # k-means starts, spread over the depths

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import normalized_mutual_info_score
+from sklearn.preprocessing import normalize
 
 from sgc_dgl import prepare
 from sgc_dgl.tasks.clustering import links, score_clusters
@@ -58,7 +59,8 @@ def test_lookalikes_are_alike_and_never_a_node_itself(block, monkeypatch):
     assert found.sum() == pytest.approx(300, rel=0.05)
 
 
-def test_the_projection_is_the_svd_of_the_smoothed_tfidf():
+@pytest.mark.parametrize("form", [np.asarray, lambda counts: normalize(counts, "l1"), TfidfTransformer().fit_transform])
+def test_the_projection_is_the_svd_of_the_smoothed_tfidf(form):
     random = np.random.RandomState(0)
     kinds = np.arange(200) % 4
     counts = random.poisson(np.where(kinds[:, None] == np.arange(80) % 4, 0.5, 0.02))
@@ -67,7 +69,7 @@ def test_the_projection_is_the_svd_of_the_smoothed_tfidf():
     hop = dense / np.sqrt(np.outer(dense.sum(0), dense.sum(0)))
     tfidf = TfidfTransformer().fit_transform(counts).toarray()
     expected = tfidf @ np.linalg.svd((hop + hop @ hop) @ tfidf)[2][:4].T
-    found = project(prepare(sp.csr_array(dense)), read_matrix(counts), 4, 2, torch.device("cpu"), random).numpy()
+    found = project(prepare(sp.csr_array(dense)), read_matrix(form(counts)), 4, 2, torch.device("cpu"), random).numpy()
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=1e-4)
 
 
