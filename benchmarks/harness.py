@@ -25,7 +25,7 @@ def check_agreement(calls, tolerance=1e-4):
                 raise SystemExit(f"{name} differs from {next(iter(calls))} by {error:.1e}")
 
 
-def time_together(calls, device="cpu", rounds=3, seconds=0.08):
+def time_together(calls, device="cpu", rounds=3, seconds=0.15):
     """Return each warm call's median time in milliseconds. The calls take turns, so that all meet the same noise."""
     samples = {name: [] for name in calls}
     for _ in range(rounds):

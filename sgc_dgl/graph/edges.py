@@ -56,7 +56,7 @@ def _of_dgl_graph(graph: Any) -> Edges:
             "Pick one relation with graph[etype], or merge them with dgl.to_homogeneous."
         )
     source, target, ids = graph.edges("all", order=None)  # The one call that works in every restricted format.
-    if "coo" not in graph.formats()["created"] or not torch.equal(ids, torch.arange(len(ids), out=ids.new_empty(0))):
+    if not torch.equal(ids, torch.arange(len(ids), dtype=ids.dtype, device=ids.device)):
         source, target = (torch.empty_like(end).index_copy_(0, ids.long(), end) for end in (source, target))
     return Edges(source, target, None, graph.num_nodes())
 

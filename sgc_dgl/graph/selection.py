@@ -50,7 +50,7 @@ class Neighbourhood(NamedTuple):
 
 
 def neighbourhood(matrix: Matrix, nodes: Tensor, k: int, max_entries: float) -> Neighbourhood | None:
-    """Cut out the nodes within k hops upstream of `nodes`, or return None once that passes `max_entries`.
+    """Cut out the nodes within k hops upstream of `nodes`, or return None once that seems sure to pass `max_entries`.
 
     The scales stay those of the whole graph. The outermost nodes only send, so their rows are left empty.
     """
@@ -58,13 +58,13 @@ def neighbourhood(matrix: Matrix, nodes: Tensor, k: int, max_entries: float) -> 
     place = torch.full((pattern.size,), -1, dtype=torch.int32, device=nodes.device)
     rings, row_lengths, entries, columns = [nodes.unique()], [nodes.new_zeros(1)], [nodes[:0]], [pattern.indices[:0]]
     place[rings[0]] = 0
-    for _ in range(k):
+    for hop in range(k):
         starts = pattern.indptr[rings[-1]]
         lengths = pattern.indptr[rings[-1] + 1] - starts
         count = int(lengths.sum())
-        max_entries -= count
-        if max_entries < 0:
+        if count * (1 if hop == k - 1 else 4) > max_entries:  # The next ring will be several times larger.
             return None
+        max_entries -= count
         shifts = (starts + lengths - lengths.cumsum(0)).repeat_interleave(lengths, output_size=count)
         entries.append(shifts + torch.arange(count, device=nodes.device))
         columns.append(pattern.indices.index_select(0, entries[-1]))

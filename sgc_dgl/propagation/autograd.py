@@ -24,7 +24,7 @@ def polynomial(backend: Backend, matrix: Matrix, x: Tensor, weights: Weights, bi
     if matrix.needs_grad:
         total = horner(lambda h: _Hop.apply(matrix.values, h, matrix, backend), x.to(matrix.dtype), weights, bias)
         return total.to(x.dtype)
-    if torch.is_grad_enabled():
+    if torch.is_grad_enabled() and any(getattr(part, "requires_grad", False) for part in (x, weights, bias)):
         return _Polynomial.apply(x, weights, bias, matrix, backend)
     return backend.polynomial(matrix, x, weights, bias)
 

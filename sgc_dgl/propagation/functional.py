@@ -63,8 +63,8 @@ def hop_features(
     """Return `X, S X, ..., S^k X` stacked in shape (k + 1, N, ..., F), for SIGN-style models. See `propagate`."""
     filters.check_hops(k)
     operator, kernels = bind(graph, feat, edge_weight, self_loops, degree), choose_backend(backend, feat.device)
-    matrix, x, rows = _restrict(operator, feat, k, nodes)
-    hop = x.to_dense().flatten(1).to(matrix.dtype)
+    matrix, x, rows = _restrict(operator, feat, k, nodes, Tensor.to_dense)
+    hop = x.flatten(1).to(matrix.dtype)
     out = hop.new_empty((k + 1, len(x if rows is None else rows), hop.shape[1]), dtype=feat.dtype)
     for index in range(k + 1):
         hop = polynomial(kernels, matrix, hop, ONE_HOP) if index else hop
@@ -115,8 +115,7 @@ def apply_filter(
 ) -> Tensor:
     """`propagate` for checked arguments. `first` maps the needed rows of `feat` to what is propagated."""
     kernels = choose_backend(backend, feat.device)
-    matrix, x, rows = _restrict(operator, feat, len(weights) - 1, nodes)
-    x = first(x)
+    matrix, x, rows = _restrict(operator, feat, len(weights) - 1, nodes, first)
     if isinstance(weights, Tensor):
         weights = weights.to(x.device, matrix.dtype)
     if x.ndim == 2:
@@ -127,18 +126,22 @@ def apply_filter(
     return out if rows is None else out.index_select(0, rows)
 
 
-def _restrict(operator: Operator, feat: Tensor, k: int, nodes: Nodes | None) -> tuple[Matrix, Tensor, Tensor | None]:
+def _restrict(
+    operator: Operator, feat: Tensor, k: int, nodes: Nodes | None, first: Callable[[Tensor], Tensor]
+) -> tuple[Matrix, Tensor, Tensor | None]:
     """Return the matrix and the features to propagate, and the rows to keep: a neighbourhood, where that is cheaper."""
     matrix = operator.matrix(feat.device, feat.dtype)
     if nodes is None:
-        return matrix, feat, None
+        return matrix, first(feat), None
     rows = node_ids(nodes, operator.num_nodes).to(feat.device)
     budget = _entry_budget(matrix, feat, k)
     part = neighbourhood(matrix, rows, k, budget) if len(rows) <= budget else None
     if part is None:
-        return matrix, feat, rows
+        return matrix, first(feat), rows
+    if 8 * len(part.members) > len(feat):  # Copying that many wide rows takes longer than projecting them all.
+        return part.matrix, first(feat).index_select(0, part.members), part.positions
     source = feat if feat.layout == torch.strided else feat.to_sparse_coo()
-    return part.matrix, source.index_select(0, part.members), part.positions
+    return part.matrix, first(source.index_select(0, part.members)), part.positions
 
 
 def _entry_budget(matrix: Matrix, feat: Tensor, k: int) -> float:

@@ -34,8 +34,9 @@ def pointers(names, dtype):
 step = pointers("starts", "i64") | pointers("lengths targets indices", "i32") | pointers("x bias", "bf16")
 step |= pointers("values row_scale col_scale weights source target partial", "fp32")
 tile = dict(ADD=True, PANEL=48, LANES=64, ROWS=2)
-build(kernels.step, step, tile | dict(LAST=False, source=None, values=None, bias=None))
-build(kernels.step, step | pointers("target", "bf16"), tile | dict(LAST=True))
+build(kernels.step, step, tile | dict(UNPACKED=False, LAST=False, source=None, values=None, bias=None))
+build(kernels.step, step | pointers("target", "bf16"), tile | dict(UNPACKED=False, LAST=True))
+build(kernels.step, step | pointers("source", "bf16"), tile | dict(UNPACKED=True, LAST=False))
 build(kernels.edge_dots, pointers("rows columns", "i32") | pointers("left right out", "fp64"), dict(LANES=64, ROWS=32))
 build(kernels.digest, pointers("words sums", "i64"), dict(STRIDE=2**63 + 1, FIRST=2**63, SECOND=2**63, BLOCK=2048))
 """
@@ -49,10 +50,12 @@ def test_kernels_compile_for_ampere_and_hopper(tmp_path):
 
 
 @pytest.mark.parametrize("device", [DEVICE])
-def test_rows_cut_over_several_rounds_and_regrouped(monkeypatch, device):
+@pytest.mark.parametrize("pack_from", [0, 16])
+def test_rows_cut_over_several_rounds_and_regrouped(monkeypatch, device, pack_from):
     pytest.importorskip("triton", minversion="3.0")
     monkeypatch.setattr(schedule, "RUN", 4)
     monkeypatch.setattr("sgc_dgl.kernels.gpu.hops.REGROUP_FROM", 1)
+    monkeypatch.setattr("sgc_dgl.kernels.gpu.hops.PACK_FROM", pack_from)
     edges = torch.cat([star(150), random_edges(20, 200)], dim=1)
     feat, weight = torch.randn(160, 70, device=device), torch.rand(edges.shape[1])
     operator = prepare(edges, weight, num_nodes=160, self_loops="none")

@@ -90,6 +90,13 @@ def test_half_precision_sums_a_hub_in_float32(runner):
     assert out[0].item() == pytest.approx(leaves / (2 * leaves + 2) ** 0.5, rel=1e-3)
 
 
+def test_bfloat16_is_rounded_as_torch_rounds_it():
+    every = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(torch.bfloat16).view(-1, 64)
+    for factor in 1.5, 1.2345:
+        out = propagate(GRAPHS["no edges"][0], every, [factor])
+        torch.testing.assert_close(out, (every.float() * factor).bfloat16(), rtol=0, atol=0, equal_nan=True)
+
+
 def test_rounding_does_not_grow_with_a_hubs_degree(device):
     leaves = 1_000_000
     out = propagate(star(leaves), torch.ones(leaves + 1, 1, device=device), (0, 1))

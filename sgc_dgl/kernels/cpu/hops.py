@@ -9,6 +9,7 @@ Z alternates between two packed buffers, and the last H is the result. An unweig
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ import torch
 from numba import prange
 from torch import Tensor
 
-from sgc_dgl.kernels.cpu.memory import as_array, empty
+from sgc_dgl.kernels.cpu.memory import as_array, as_tensor, empty
 from sgc_dgl.kernels.cpu.simd import (
     CACHE_LINE,
     item,
@@ -34,7 +35,8 @@ from sgc_dgl.kernels.jit import jit, parallel_jit, threads
 from sgc_dgl.kernels.matrix import Matrix, Pattern
 
 PANEL_BYTES = 4 * CACHE_LINE  # Wider sums no longer fit in the registers of AVX2.
-EDGES_AHEAD, ROWS_AHEAD = 48, 12  # How far ahead memory is fetched.
+ROWS_AHEAD, BYTES_AHEAD = 12, 8192  # How far ahead a panel in the cache is fetched. A larger one needs twice that.
+CACHED_BYTES = 2**24
 RUN = 256  # A hub's neighbours are summed in runs of this many, or rounding would grow with its degree.
 ROW_COST = 4  # Starting a row takes about as long as this many edges.
 THREADED_WORK = 400_000  # Edges times columns below which a second thread does not pay.
@@ -44,39 +46,48 @@ def polynomial(
     matrix: Matrix, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None, in_place: bool = False
 ) -> Tensor:
     """See `Backend`. `in_place` may overwrite `x`, each row of which is last read as its result is written."""
-    features, pattern = as_array(x.to(matrix.dtype)), matrix.pattern
-    (rows, width), dtype = features.shape, features.dtype
-    lanes = panel_width(width, dtype.itemsize)
-    panels = -(-width // lanes)
+    stored = torch.float32 if x.dtype == torch.float16 else x.dtype  # Not every processor converts float16.
+    features, pattern, operator = as_array(x.to(stored)), matrix.pattern, matrix.memo(_arrays)
+    (rows, width), dtype, summed = features.shape, features.dtype, operator[-1].dtype
     out = features if in_place else empty((rows, width), dtype)
-    job = (
-        *matrix.memo(_arrays),
+    arrays = (
+        *operator,
         features,
-        np.array(weights.tolist() if isinstance(weights, Tensor) else weights, dtype),
-        np.zeros(width, dtype) if bias is None else as_array(bias.to(matrix.dtype)),
+        np.array(weights.tolist() if isinstance(weights, Tensor) else weights, summed),
+        np.zeros(width, summed) if bias is None else as_array(bias.to(matrix.dtype)),
         out,
-        prototype(dtype, lanes),
     )
     with threads(pattern.nnz * max(width, 16) >= THREADED_WORK) as count:
-        if count == 1:
-            _run_panels(0, panels, empty((2, rows, lanes), dtype), job)
-        elif panels >= 3 * count:  # Threads that share no buffers are faster, where that memory is little.
-            _share_panels(panels, empty((count, 2, rows, lanes), dtype), job)
-        else:
-            _share_rows(panels, pattern.memo(_even_shares, count), empty((2, rows, lanes), dtype), job)
-    return torch.from_numpy(out).to(x.dtype)
+        for first, panels, lanes in _cut(width, dtype.itemsize):
+            job = *arrays, prototype(summed, lanes)
+            if count == 1:
+                _run_panels(first, panels, empty((2, rows, lanes), dtype), job)
+            elif panels >= 3 * count:  # Threads that share no buffers are faster, where that memory is little.
+                _share_panels(panels, empty((count, 2, rows, lanes), dtype), job)
+            else:
+                _share_rows(first, panels, pattern.memo(_even_shares, count), empty((2, rows, lanes), dtype), job)
+    return as_tensor(out).to(x.dtype)
 
 
-def panel_width(width: int, itemsize: int) -> int:
-    """Choose the columns of a panel. A matrix that needs several gets at least three, so that two buffers are less."""
+@cache
+def _cut(width: int, itemsize: int) -> list[tuple[int, int, int]]:
+    """Cut the columns into runs of equal panels: `(first column, panels, lanes)`.
+
+    Columns that need several panels get at least three, so that two buffers are smaller than the result. Where the
+    padding of the last one would be a large share of the work, it is a narrower one.
+    """
     line = CACHE_LINE // itemsize
     if width <= line:
-        return max(line // 4, 1 << (width - 1).bit_length())
-    panels = -(-width * itemsize // PANEL_BYTES)
-    return -(-width // (line * (1 if panels == 1 else max(panels, 3)))) * line
+        return [(0, 1, max(line // 4, 1 << (width - 1).bit_length()))]
+    fewest = -(-width * itemsize // PANEL_BYTES)
+    lanes = -(-width // (line * (1 if fewest == 1 else max(fewest, 3)))) * line
+    whole, rest = divmod(width, lanes)
+    if 0 < rest <= lanes - line and whole < 5:
+        return [(0, whole, lanes), (whole * lanes, 1, _cut(rest, itemsize)[0][2])]
+    return [(0, -(-width // lanes), lanes)]
 
 
-def _arrays(matrix: Matrix) -> tuple[np.ndarray | None, ...]:
+def _arrays(matrix: Matrix) -> tuple[Any, ...]:
     tensors = matrix.pattern.indptr, matrix.pattern.indices, matrix.values, matrix.row_scale, matrix.col_scale
     return tuple(None if tensor is None else as_array(tensor) for tensor in tensors)
 
@@ -89,7 +100,7 @@ def _even_shares(pattern: Pattern, count: int) -> np.ndarray:
 
 @jit
 def _step(
-    panel: int,
+    column: int,
     step: int,
     start: int,
     stop: int,
@@ -107,21 +118,24 @@ def _step(
 ) -> None:
     """One round of Horner's rule for the rows from `start` to `stop` of a panel. Step 0 has no hop: it packs X."""
     lanes, width, k = lanes_of(like), x.shape[1], len(weights) - 1
-    column = panel * lanes
     columns = min(lanes, width - column)
     source, target = buffers[1 - step % 2], buffers[step % 2]
     weight, last_edge = item(weights, k - step), len(indices) - 1
+    edges_ahead = BYTES_AHEAD * (1 if source.nbytes <= CACHED_BYTES else 2) // max(lanes * x.itemsize, CACHE_LINE)
     for row in range(start, stop):
         total = run = zeros(like)
         if step > 0:
             edge, end = item(indptr, row), item(indptr, row + 1)
-            while edge < end:
-                prefetch(source, item(indices, min(edge + EDGES_AHEAD, last_edge)) * lanes, like)
-                message = load(source, item(indices, edge) * lanes, like)
-                run += message if values is None else message * item(values, edge)
-                edge += 1
-                if (end - edge) % RUN == RUN - 1:
-                    total, run = total + run, zeros(like)
+            while True:
+                run_end = min(end, edge + RUN)
+                while edge < run_end:
+                    prefetch(source, item(indices, min(edge + edges_ahead, last_edge)) * lanes, like)
+                    message = load(source, item(indices, edge) * lanes, like)
+                    run += message if values is None else message * item(values, edge)
+                    edge += 1
+                if edge == end:
+                    break
+                total, run = total + run, zeros(like)
             total = (total + run) * item(row_scale, row)
         here = row * width + column
         ahead = here + ROWS_AHEAD * width
@@ -136,27 +150,28 @@ def _step(
 
 
 @jit
-def _run_panels(first: int, last: int, buffers: np.ndarray, job: Any) -> None:
-    weights = job[6]
-    for panel in range(first, last):
+def _run_panels(first: int, panels: int, buffers: np.ndarray, job: Any) -> None:
+    (_, rows, lanes), weights = buffers.shape, job[6]
+    for panel in range(panels):
         for step in range(len(weights)):
-            _step(panel, step, 0, buffers.shape[1], buffers, *job)
+            _step(first + panel * lanes, step, 0, rows, buffers, *job)
 
 
 @parallel_jit
 def _share_panels(panels: int, buffers: np.ndarray, job: Any) -> None:
-    count = len(buffers)
+    count, _, _, lanes = buffers.shape
     for thread in prange(count):
-        _run_panels(panels * thread // count, panels * (thread + 1) // count, buffers[thread], job)
+        start, stop = panels * thread // count, panels * (thread + 1) // count
+        _run_panels(start * lanes, stop - start, buffers[thread], job)
 
 
 @parallel_jit
-def _share_rows(panels: int, bounds: np.ndarray, buffers: np.ndarray, job: Any) -> None:
-    weights = job[6]
+def _share_rows(first: int, panels: int, bounds: np.ndarray, buffers: np.ndarray, job: Any) -> None:
+    lanes, weights = buffers.shape[2], job[6]
     for panel in range(panels):
         for step in range(len(weights)):
             for thread in prange(len(bounds) - 1):
-                _step(panel, step, bounds[thread], bounds[thread + 1], buffers, *job)
+                _step(first + panel * lanes, step, bounds[thread], bounds[thread + 1], buffers, *job)
 
 
 def edge_dots(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:

@@ -18,5 +18,14 @@ def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
 
 
 def as_array(tensor: torch.Tensor) -> np.ndarray:
-    """View a CPU tensor as a contiguous array."""
+    """View a CPU tensor as a contiguous array. bfloat16 becomes uint16."""
+    if tensor.dtype == torch.bfloat16:
+        return as_array(tensor.detach().view(torch.int16)).view(np.uint16)
     return tensor.contiguous().numpy(force=True)
+
+
+def as_tensor(array: np.ndarray) -> torch.Tensor:
+    """Undo `as_array`."""
+    if array.dtype == np.uint16:
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)

@@ -2,7 +2,7 @@
 
 Numba keeps arrays in memory, and a sum over neighbours is only fast if it stays in registers. A vector is made of
 pieces of up to one cache line, which LLVM maps to whatever registers the processor has, so nothing here names an
-instruction set. No function checks its indices.
+instruction set. No function checks its indices. An array of uint16 holds bfloat16, which NumPy lacks.
 """
 
 import operator
@@ -94,7 +94,7 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
     """Write `vector` from `array.flat[at]` on."""
 
     def write(builder: Any, address: Any, piece: int, args: Any) -> None:
-        builder.store(builder.extract_value(args[2], piece), address, align=1)
+        builder.store(_narrow(builder, builder.extract_value(args[2], piece), address), address, align=1)
 
     return types.void(array, types.int64, vector), _for_each_piece(vector, write)
 
@@ -104,8 +104,8 @@ def load_first(_: Any, array: Any, at: Any, count: Any, like: Any) -> Any:
     """`load` that reads only the first `count` lanes, and fills the others with zeros."""
 
     def read(builder: Any, address: Any, piece: int, args: Any) -> Any:
-        operands = address, _I32(1), _mask(builder, vector, piece, args[2]), vector.piece(None)
-        return _call(builder, f"llvm.masked.load.{_mangled(vector)}.p0", vector.piece, *operands)
+        stored, mask = address.type.pointee, _mask(builder, vector, piece, args[2])
+        return _call(builder, f"llvm.masked.load.{_name(stored)}.p0", stored, address, _I32(1), mask, stored(None))
 
     vector = Vector.like(like)
     return vector(array, types.int64, types.int64, like), _for_each_piece(vector, read)
@@ -116,8 +116,9 @@ def store_first(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
     """`store` that writes only the first `count` lanes."""
 
     def write(builder: Any, address: Any, piece: int, args: Any) -> None:
-        operands = builder.extract_value(args[3], piece), address, _I32(1), _mask(builder, vector, piece, args[2])
-        _call(builder, f"llvm.masked.store.{_mangled(vector)}.p0", _VOID, *operands)
+        stored = _narrow(builder, builder.extract_value(args[3], piece), address)
+        mask = _mask(builder, vector, piece, args[2])
+        _call(builder, f"llvm.masked.store.{_name(stored.type)}.p0", _VOID, stored, address, _I32(1), mask)
 
     return types.void(array, types.int64, types.int64, vector), _for_each_piece(vector, write)
 
@@ -125,7 +126,12 @@ def store_first(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
 @intrinsic
 def prefetch(_: Any, array: Any, at: Any, like: Any) -> Any:
     """Start fetching the vector at `array.flat[at]` into the cache. Any address is safe."""
-    emit = _for_each_piece(Vector.like(like), lambda builder, address, *_: _fetch(builder, address))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        first = _address(context, builder, signature, args)
+        for lane in range(0, Vector.like(like).lanes, CACHE_LINE * 8 // array.dtype.bitwidth):
+            _fetch(builder, builder.gep(first, [_I64(lane)]))
+
     return types.void(array, types.int64, like), emit
 
 
@@ -144,7 +150,7 @@ def sum_lanes(_: Any, vector: Any) -> Any:
     """The sum of a vector's lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        number, name = vector.piece.element, f"llvm.vector.reduce.fadd.{_mangled(vector)}"
+        number, name = vector.piece.element, f"llvm.vector.reduce.fadd.{_name(vector.piece)}"
         total = reduce(builder.fadd, cgutils.unpack_tuple(builder, args[0]))
         return _call(builder, name, number, number(-0.0), total, fastmath=("reassoc",))
 
@@ -182,9 +188,12 @@ def _for_each_piece(vector: Vector, action: Callable[..., Any]) -> Callable[...,
     """Return an emitter that applies `action` at each piece's address, and gathers what it returns in a vector."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.bitcast(_address(context, builder, signature, args), vector.piece.as_pointer())
+        stored = ir.VectorType(context.get_data_type(signature.args[0].dtype), vector.step)
+        first = builder.bitcast(_address(context, builder, signature, args), stored.as_pointer())
         results = [action(builder, builder.gep(first, [_I64(piece)]), piece, args) for piece in vector.pieces]
-        return cgutils.pack_array(builder, results) if signature.return_type == vector else None
+        if signature.return_type != vector:
+            return None
+        return cgutils.pack_array(builder, [_widen(builder, result, vector) for result in results])
 
     return emit
 
@@ -210,8 +219,26 @@ def _mask(builder: Any, vector: Vector, piece: int, count: Any) -> Any:
     return builder.icmp_signed("<", lanes, _splat(builder, builder.trunc(count, _I32), vector.step))
 
 
-def _mangled(vector: Vector) -> str:
-    return f"v{vector.step}f{vector.dtype.bitwidth}"
+def _name(piece: ir.VectorType) -> str:
+    return f"v{piece.count}{piece.element.intrinsic_name}"
+
+
+def _widen(builder: Any, stored: Any, vector: Vector) -> Any:
+    """A bfloat16 is the upper half of a float32."""
+    if stored.type == vector.piece:
+        return stored
+    words = ir.VectorType(_I32, vector.step)
+    return builder.bitcast(builder.shl(builder.zext(stored, words), words(16)), vector.piece)
+
+
+def _narrow(builder: Any, piece: Any, address: Any) -> Any:
+    """Round to the nearest bfloat16, ties to even, if that is what `address` holds."""
+    if piece.type == address.type.pointee:
+        return piece
+    words = ir.VectorType(_I32, piece.type.count)
+    bits = builder.select(builder.fcmp_unordered("uno", piece, piece), words(0x7FC00000), builder.bitcast(piece, words))
+    half = builder.add(words(0x7FFF), builder.and_(builder.lshr(bits, words(16)), words(1)))
+    return builder.trunc(builder.lshr(builder.add(bits, half), words(16)), address.type.pointee)
 
 
 def _call(builder: Any, name: str, result: Any, *operands: Any, **flags: Any) -> Any:

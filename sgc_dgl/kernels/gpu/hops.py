@@ -14,6 +14,7 @@ from sgc_dgl.kernels.matrix import Matrix, Pattern
 PANEL_BYTES = 256  # Two lines of the L2 cache.
 TILE_BYTES = 2048  # What the four warps of a program read with one instruction.
 LAUNCH_ENTRIES = 4_000_000  # Panels share a launch until it has this many entries to sum.
+PACK_FROM = 16  # The mean degree from which X is read so often that it pays to scale and align it first.
 REGROUP_FROM = 50_000  # With fewer nodes a panel stays in the cache in any order.
 NAME_BITS, NAMING_HOPS = 12, 8
 
@@ -31,9 +32,10 @@ def _run(
     panel = min(PANEL_BYTES // dtype.itemsize, -(-width // 8) * 8)
     panels, lanes = -(-width // panel), 1 << (panel - 1).bit_length()
     rows = TILE_BYTES // dtype.itemsize // lanes if x.is_cuda else 512  # The interpreter pays for each program.
-    # The two buffers are never much larger than `x`.
-    together = min(-(-panels // (2 if k > 1 else 1)), LAUNCH_ENTRIES // (matrix.pattern.nnz + 100) + 1)
-    buffers = [x.new_empty((together, size, panel), dtype=dtype) for _ in range(min(k, 2))]
+    packs = k == 0 or matrix.pattern.nnz > PACK_FROM * max(size, REGROUP_FROM)
+    stored = min(k if packs else k - 1, 2)  # The buffers, which together are never much larger than `x`.
+    together = min(-(-panels // max(stored, 1)), LAUNCH_ENTRIES // (matrix.pattern.nnz + 100) + 1)
+    buffers = [x.new_empty((together, size, panel), dtype=dtype) for _ in range(stored)]
     partial = x.new_empty((together, schedule.partial_sums + 1, panel), dtype=dtype)
     out = torch.empty_like(x)
     if isinstance(weights, Tensor):
@@ -43,18 +45,18 @@ def _run(
     kind = x.device, x.dtype, x.data_ptr() % 16, width, None if bias is None else bias.dtype
 
     for first in range(0, panels, together):
-        source = None
-        for hop in range(k, -1, -1):
-            target, values, source_rows = buffers[(k - hop) % 2] if hop else out, matrix.values, size
+        source = None if packs else x
+        for hop in reversed(range(k + packs)):
+            target, values, source_rows = buffers[hop % stored] if hop else out, matrix.values, size
             for runs in schedule.rounds[: 1 if source is None else None]:
                 count, tile = (size, 4 * rows) if source is None else (runs.starts.shape[0], rows)
                 launch(
                     kernels.step,
-                    (kind, source is None, values is None, adds[hop], hop == 0),
+                    (kind, source is None, source is x, values is None, adds[hop], hop == 0),
                     (-(-count // tile), min(together, panels - first), 1),
                     *(*runs, values, matrix.row_scale, matrix.col_scale, x, weights, None if hop else bias),
                     *(source, target, partial, count, size, schedule.partial_sums, source_rows, width, first, hop),
-                    *(adds[hop], hop == 0, panel, lanes, tile),
+                    *(source is x, adds[hop], hop == 0, panel, lanes, tile),
                 )
                 source, values, source_rows = partial, None, schedule.partial_sums
             source = target

@@ -47,6 +47,7 @@ def step(
     width: int,
     first_panel: int,
     hop: int,
+    UNPACKED: tl.constexpr,
     ADD: tl.constexpr,
     LAST: tl.constexpr,
     PANEL: tl.constexpr,
@@ -56,13 +57,14 @@ def step(
     """One round of Horner's rule, `H = weights[hop] X + r * (A Z)`. It stores `c * H`, or `H + bias` if it is LAST.
 
     `source`, `target` and `partial` hold packed panels, one for each program on axis 1. The LAST target is the result.
-    With no `source` there is no hop, and a run is a row.
+    With no `source` there is no hop, and a run is a row. An UNPACKED source is X itself, in place of the first Z.
     """
     run = tl.program_id(0) * ROWS + tl.arange(0, ROWS)[:, None]
     lane = tl.arange(0, LANES)[None, :]
     slot = tl.program_id(1).to(tl.int64)
     column = (first_panel + slot) * PANEL + lane
     live = run < runs
+    inside = (lane < PANEL) & (column < width)
     # Whole groups of four lanes are in or out, which lets the packed panels be read sixteen bytes at a time.
     packed = (lane < PANEL) & ((first_panel + slot) * PANEL + lane // 4 * 4 < width)
     total = tl.zeros((ROWS, LANES), row_scale.dtype.element_ty)
@@ -70,22 +72,26 @@ def step(
         row = run.to(tl.int64)
     else:
         start, length = tl.load(starts + run, live, 0), tl.load(lengths + run, live, 0)
-        source += slot * source_rows * PANEL + lane
         done, longest = 0, tl.max(length)
         while done < longest:
             for ahead in tl.static_range(UNROLL):
                 there = done + ahead < length
                 node = tl.load(indices + start + done + ahead, there, 0).to(tl.int64)
-                message = tl.load(source + node * PANEL, there & packed, 0)
+                if UNPACKED:
+                    message = tl.load(source + node * width + column, there & inside, 0).to(total.dtype)
+                    message *= tl.load(col_scale + node, there, 0)
+                else:
+                    message = tl.load(source + (slot * source_rows + node) * PANEL + lane, there & packed, 0)
                 if values is not None:
                     message *= tl.load(values + start + done + ahead, there, 0)
                 total += message
             done += UNROLL
+        if UNPACKED:
+            total *= tl.load(weights + hop + 1)
         row = tl.load(targets + run, live, 0).to(tl.int64)
         tl.store(partial + (slot * partial_sums - 1 - row) * PANEL + lane, total, (row < 0) & packed)
         live &= row >= 0
         total *= tl.load(row_scale + row, live, 0)
-    inside = (lane < PANEL) & (column < width)
     if ADD:
         total += tl.load(weights + hop) * tl.load(x + row * width + column, live & inside, 0).to(total.dtype)
     if LAST:
