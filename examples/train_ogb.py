@@ -1,4 +1,4 @@
-"""Train SGC, SSGC or SSGC+MLP in mini-batches on an OGB graph. papers100M is propagated on disk, within --max-memory."""
+"""Train SGC, SSGC or SSGC+MLP in mini-batches on an OGB graph. papers100M is propagated on disk."""
 
 from functools import cache, partial
 from pathlib import Path

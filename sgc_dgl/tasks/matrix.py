@@ -37,7 +37,8 @@ def read_matrix(feat: Any) -> Matrix:
         matrix = np.ascontiguousarray(matrix, dtype)
 
     if not np.isfinite(values(matrix)).all():
-        nodes = np.flatnonzero(~np.isfinite(matrix @ np.zeros(matrix.shape[1], dtype)))
+        with np.errstate(invalid="ignore"):
+            nodes = np.flatnonzero(np.isnan(matrix @ np.zeros(matrix.shape[1], dtype)))
         raise ValueError(
             f"feat has NaN or infinite values in {len(nodes):,} rows, first in row {nodes[0]}. "
             "Fill them in, for example with 0 or the column's mean."

@@ -55,10 +55,10 @@ def fit_head(
     if len(labels) != len(source):
         raise ValueError(f"labels must have an entry for each of the {len(source):,} rows, but has {len(labels):,}.")
     train = _ids(train, source, "train")
-    train_labels = _labels(labels, train, "train")
+    train_labels = _labels(labels, train, "train", model)
     if val is not None:
         val = _ids(val, source, "val")
-        val_labels = _labels(labels, val, "val")
+        val_labels = _labels(labels, val, "val", model)
 
     def read(batch: Tensor) -> tuple[Tensor, Tensor]:
         return _read(source, train[batch], weight), train_labels[batch].to(weight.device)
@@ -127,12 +127,15 @@ def _ids(nodes: Nodes | None, source: Tensor | NDArray, name: str) -> Tensor:
     return torch.arange(len(source)) if nodes is None else node_ids(nodes, len(source), name).cpu()
 
 
-def _labels(labels: Any, ids: Tensor, name: str) -> Tensor:
+def _labels(labels: Any, ids: Tensor, name: str, model: SGC | SSGC) -> Tensor:
     if not len(ids):
         raise ValueError(f"{name} holds no rows. Give a mask or the ids of some labelled rows.")
     found = labels.cpu()[ids] if isinstance(labels, Tensor) else torch.from_numpy(np.asarray(labels)[ids.numpy()])
-    if found.numel() != len(ids) or not bool(((found >= 0) & (found == found.long())).all()):
-        raise ValueError(f"labels must give each row of {name} one class number from 0. Leave unlabelled rows out.")
+    classes = (model.mlp[-1] if len(model.mlp) else model.layer.fc).out_features
+    if found.numel() != len(ids) or not bool(((found >= 0) & (found < classes) & (found == found.long())).all()):
+        raise ValueError(
+            f"labels must give each row of {name} one class number from 0 to {classes - 1}. Leave unlabelled rows out."
+        )
     return found.flatten().long()
 
 

@@ -1,6 +1,8 @@
 """`NodeClassifier`: arguments in, predictions out."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from numbers import Integral
 from typing import Any
@@ -32,7 +34,7 @@ class NodeClassifier:
         k: Hops. 0 ignores the graph, which makes this logistic regression on the features alone.
         alpha: The share of a node's own features in the filter.
         scaling: `"tfidf"`, `"unit"` (rows of length 1), `"standard"` (columns of deviation 1) or `"none"`.
-        l2: The penalty on the weights, beside the mean loss over rows whose mean square length is 1.
+        l2: The penalty on the weights, beside the mean loss over rows of about length 1.
         normalize: Whether each propagated row is given length 1.
         reduce: Whether only the features' 128 leading principal directions are used.
         self_training: Rounds of learning from the model's own confident predictions.
@@ -44,7 +46,7 @@ class NodeClassifier:
         classes_: The classes of `train`, sorted: the columns of `predict_proba`.
         settings_: The chosen `Settings`.
         validation_score_: Their validation accuracy, or micro-F1 for multi-label targets.
-        scores_by_k_: The best validation score reached with each k.
+        scores_by_k_: The validation score of the best trial with each k.
     """
 
     classes_: NDArray
@@ -92,12 +94,12 @@ class NodeClassifier:
         known = read_labels(labels, train, val, self.class_weight, operator.num_nodes, device)
         if known.multilabel and self.fixed.get("self_training"):
             raise ValueError("self_training needs one class a node, but labels is multi-label. Leave it as None.")
-        with torch.no_grad(), progress_bar("Searching", unit=" trials", show=self.progress) as bar:
+        with _float32(device), progress_bar("Searching", unit=" trials", show=self.progress) as bar:
             search = Search(operator, matrix, known, self.fixed, self.seed, bar.update)
-            self._model, self.validation_score_ = search.run()
-        tried = search.history.items()
-        ks = sorted({settings.k for settings in search.history})
-        self.scores_by_k_ = {k: max(score for settings, score in tried if settings.k == k) for k in ks}
+            self._model, best = search.run()
+        ranked = sorted(search.scores.items(), key=lambda trial: (trial[0].k, -trial[1].error))
+        self.scores_by_k_ = {settings.k: score.accuracy for settings, score in ranked}  # The last of each k stays.
+        self.scores_by_k_[self.settings_.k] = self.validation_score_ = best.accuracy
         self.classes_ = known.classes
         self._multilabel, self._gives_tensors = known.multilabel, isinstance(labels, Tensor)
         return self
@@ -165,7 +167,7 @@ class NodeClassifier:
         operator, matrix, device = _read(graph, feat, edge_weight)
         if matrix.shape[1] != (width := len(model.scaling.columns)):
             raise ValueError(f"feat must have the {width:,} columns that fit was given, but has {matrix.shape[1]:,}.")
-        with torch.no_grad():
+        with _float32(device):
             logits = model.logits(operator, Scaled(matrix, model.scaling, device))
             return probabilities(logits, self._multilabel).T.contiguous()
 
@@ -174,6 +176,13 @@ def _read(graph: Any, feat: Any, edge_weight: Tensor | None) -> tuple[Operator, 
     matrix = read_matrix(feat)
     device = feat.device if isinstance(feat, Tensor) else torch.device("cpu")
     return prepare(graph, edge_weight, num_nodes=matrix.shape[0]), matrix, device
+
+
+@contextmanager
+def _float32(device: torch.device) -> Iterator[None]:
+    """Work in plain float32, whatever mode the caller is in."""
+    with torch.no_grad(), torch.autocast(device.type, enabled=False):
+        yield
 
 
 def _plain(value: Any) -> Any:

@@ -109,9 +109,10 @@ def leading_directions(operator: Operator, features: Scaled, hops: int, seed: in
     """
     width = len(features.scaling.columns)
     if width <= DIRECTIONS:
-        directions = torch.eye(width, device=features.device)
+        directions = torch.eye(width, dtype=torch.float32, device=features.device)
     else:
-        probe = torch.randn(width, DIRECTIONS, generator=torch.Generator().manual_seed(seed)).to(features.device)
+        generator = torch.Generator().manual_seed(seed)
+        probe = torch.randn(width, DIRECTIONS, dtype=torch.float32, generator=generator).to(features.device)
         smooth = propagate(operator, features.times(probe), filters.sgc(hops))
         directions = torch.linalg.qr(features.transposed_times(smooth)).Q
     reduced = features.times(directions)

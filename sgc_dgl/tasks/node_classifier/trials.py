@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from sgc_dgl import filters
 from sgc_dgl.graph import Operator
@@ -42,6 +41,7 @@ class Trials:
         self.folds = labels.folds(random)
         self.val = Labelled.join(*(fold.val for fold in self.folds))
         self.pupils = self.val.nodes.new_tensor(np.sort(random.permutation(operator.num_nodes)[:PUPILS]))
+        self.can_self_train = not labels.multilabel and len(labels.train.nodes) < len(self.pupils) / 2
         watched = torch.cat([self.pupils, self.val.nodes, *(fold.train.nodes for fold in self.folds)]).unique()
         scaling = cache(lambda name: Scaling.fit(name, matrix))
         scaled = lru_cache(1)(lambda name: Scaled(matrix, scaling(name), watched.device))

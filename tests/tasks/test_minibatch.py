@@ -1,0 +1,75 @@
+import tracemalloc
+from copy import deepcopy
+
+import numpy as np
+import pytest
+import torch
+
+from sgc_dgl import SGC, SSGC
+from sgc_dgl.tasks.minibatch import fit_head, predict_head
+
+
+def exclusive_or(count=2000, width=2):
+    rows = np.random.RandomState(0).randn(count, width).astype(np.float32)
+    return rows, (rows[:, 0] * rows[:, 1] > 0).astype(np.int64)
+
+
+def test_one_batch_is_torch_adam():
+    rows, labels = map(torch.tensor, exclusive_or(100))
+    model = SSGC(2, 2, hidden=(8,), learn_hop_weights=True)
+    expected = deepcopy(model)
+    optimizer = torch.optim.Adam(expected.parameters(), lr=0.05, weight_decay=0.01)
+    for _ in range(20):
+        optimizer.zero_grad()
+        torch.nn.functional.nll_loss(expected.head(rows), labels).backward()
+        optimizer.step()
+    fit_head(model, rows, labels, epochs=20, lr=0.05, weight_decay=0.01)
+    torch.testing.assert_close(model.state_dict(), expected.state_dict())
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_an_mlp_learns_the_same_from_a_file_as_from_a_tensor(tmp_path, dtype, device):
+    rows, labels = exclusive_or()
+    np.save(tmp_path / "rows.npy", rows.astype(dtype))
+    labels[1500:] = -1
+    states = []
+    for source in tmp_path / "rows.npy", torch.tensor(rows.astype(dtype)):
+        torch.manual_seed(0)
+        model = SSGC(2, 2, hidden=(32,), dropout=0.1).to(device)
+        best = fit_head(model, source, labels, np.arange(1000), np.arange(1000, 1500), epochs=10, batch_size=128)
+        predictions = predict_head(model, source, batch_size=300).numpy()
+        assert best == (predictions == labels)[1000:1500].mean()
+        assert (predictions == exclusive_or()[1])[1500:].mean() > 0.93
+        states.append(model.state_dict())
+    torch.testing.assert_close(*states, rtol=0, atol=0)
+
+
+def test_a_file_is_never_loaded_whole(tmp_path):
+    rows, labels = exclusive_or(20_000, 256)
+    np.save(tmp_path / "rows.npy", rows)
+    model = SGC(256, 2)
+    fit_head(model, rows[:500], labels[:500], epochs=1, batch_size=256)  # Whatever loads on first use loads now.
+    tracemalloc.start()
+    fit_head(model, tmp_path / "rows.npy", labels, epochs=1, batch_size=500)
+    predict_head(model, tmp_path / "rows.npy", batch_size=500)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < rows.nbytes / 3
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"rows": np.ones((10, 3))}, r"rows must have the model's shape \(N, 2\)"),
+        ({"rows": np.full((10, 2), np.nan)}, "loss is not finite"),
+        ({"labels": np.zeros(9)}, "labels must have an entry for each of the 10 rows"),
+        ({"labels": np.full(10, np.nan)}, "one class number"),
+        ({"labels": np.full(10, -1)}, "one class number"),
+        ({"labels": np.full(10, 2)}, "one class number from 0 to 1"),
+        ({"train": np.zeros(10, bool)}, "train holds no rows"),
+        ({"batch_size": 0}, "batch_size must be a positive integer"),
+    ],
+)
+def test_bad_input(change, message):
+    with pytest.raises(ValueError, match=message):
+        fit_head(SGC(2, 2), **{"rows": np.ones((10, 2)), "labels": np.zeros(10), **change})

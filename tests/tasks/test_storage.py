@@ -1,0 +1,60 @@
+import pickle
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+from sgc_dgl.tasks import storage
+
+WEIGHT = np.arange(6.0).reshape(2, 3).T  # Not contiguous, which safetensors would write in the wrong order.
+
+
+@pytest.fixture
+def path(tmp_path):
+    storage.save(tmp_path / "new/model", "Thing", 2, {"weight": WEIGHT}, {"classes": ["é", 1]})
+    return tmp_path / "new/model"
+
+
+def test_round_trip(path):
+    arrays, metadata, version = storage.load(path, "Thing", 3)
+    np.testing.assert_array_equal(arrays["weight"], WEIGHT)
+    assert (metadata, version) == ({"classes": ["é", 1]}, 2)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[:-3],
+        lambda data: data[:-3] + b"abc",
+        lambda data: data.replace(b", 1]", b", 2]"),
+        lambda data: b"",
+        lambda data: pickle.dumps(data),
+    ],
+)
+def test_damaged_files(path, damage):
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(ValueError, match="is damaged"):
+        storage.load(path, "Thing", 2)
+
+
+def test_foreign_newer_and_missing_files(path):
+    with pytest.raises(ValueError, match="holds a Thing, not a Rival"):
+        storage.load(path, "Rival", 2)
+    with pytest.raises(ValueError, match="has format 2, and this sgc_dgl reads up to 1"):
+        storage.load(path, "Thing", 1)
+    with pytest.raises(FileNotFoundError, match="there is no file"):
+        storage.load(path.parent, "Thing", 2)
+    save_file({"weight": np.ones(2)}, path)
+    with pytest.raises(ValueError, match=r"was not written by Thing\.save"):
+        storage.load(path, "Thing", 2)
+
+
+def test_a_failed_save_keeps_the_old_file(path, monkeypatch):
+    def full_disk(_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        storage.save(path, "Thing", 3, {}, {})
+    assert storage.load(path, "Thing", 3).version == 2
+    assert list(path.parent.iterdir()) == [path]
