@@ -6,12 +6,20 @@ import sys
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
-from statistics import geometric_mean
 
 import peers
 import torch
 from graphs import power_law, with_loops
-from harness import check_agreement, copy_bandwidth, hop_bytes, peak_memory, print_header, print_row, time_together
+from harness import (
+    check_agreement,
+    copy_bandwidth,
+    hop_bytes,
+    peak_memory,
+    print_header,
+    print_row,
+    summary,
+    time_together,
+)
 
 from sgc_dgl import SGCLayer, SSGCLayer, prepare, propagate
 from sgc_dgl.compat import has_dgl, import_dgl
@@ -104,7 +112,7 @@ def main():
     print(f"\nThe SGConv column is {baseline}.")
     print_header("Geometric mean (worst)", *peers.MEASURES)
     for small, found in ratios.items():
-        print_row("Cora" if small else "Large", *(f"{geometric_mean(r):.1f}x ({min(r):.1f}x)" for r in found.values()))
+        print_row("Cora" if small else "Large", *map(summary, found.values()))
     print_header("One hop", "Ours, ms", "torch.sparse.mm, ms", "x", "Least traffic / bandwidth", "Gathered / bandwidth")
     for row in hops:
         print_row(*row)

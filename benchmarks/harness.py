@@ -84,6 +84,11 @@ def hop_bytes(nodes, entries, width):
     return 4 * (entries * (1 + width) + nodes * width)
 
 
+def summary(ratios):
+    """The geometric mean of some speed-ups, and the worst of them."""
+    return f"{statistics.geometric_mean(ratios):.1f}x ({min(ratios):.1f}x)" if ratios else ""
+
+
 def print_row(*cells):
     """Print one row of a Markdown table, with numbers to about three figures."""
     shown = [(f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}") if isinstance(cell, float) else cell for cell in cells]

@@ -2,12 +2,20 @@
 
 import argparse
 from collections import defaultdict
-from statistics import geometric_mean
 
 import peers
 import torch
 from graphs import power_law, with_loops
-from harness import check_agreement, copy_bandwidth, hop_bytes, peak_memory, print_header, print_row, time_together
+from harness import (
+    check_agreement,
+    copy_bandwidth,
+    hop_bytes,
+    peak_memory,
+    print_header,
+    print_row,
+    summary,
+    time_together,
+)
 
 from sgc_dgl import SGCLayer, SSGCLayer, datasets
 from sgc_dgl.compat import import_dgl
@@ -66,18 +74,37 @@ def run_case(name, edges, feat, classes, k, with_pyg, bandwidth, ratios):
             "project-first": min(ms["copy_u_sum"], ms["CSR"]) / ms["ours"] if "CSR" in ms else "",
         }
         for peer, ratio in speedups.items():
-            ratios[peer][measure] += [ratio] if ratio else []
+            if ratio:
+                ratios[peer][measure][f"{name}, k = {k}"] = ratio
         memory = [peak_memory(calls[who]) for who in ("ours", "SGConv")]
         rate = bytes_moved(measure, layer, feat, edges.shape[1]) / ms["ours"] / 1e6
         print_row(f"{name}, k = {k}", measure, ms["ours"], ms["SGConv"], *speedups.values(), *memory, rate / bandwidth)
+
+
+def draw(speedups, path):
+    from matplotlib.figure import Figure
+
+    axes = Figure(figsize=(8, 5), layout="constrained").subplots()
+    for place, (measure, ratios) in enumerate(speedups.items()):
+        positions = [case + 0.28 * (place - 1) for case in range(len(ratios))]
+        bars = axes.barh(positions, [ratio - 1 for ratio in ratios.values()], 0.26, left=1, label=measure)
+        axes.bar_label(bars, [f"{ratio:.{1 if ratio < 10 else 0}f}x" for ratio in ratios.values()], padding=3, size=8)
+    axes.set_yticks(range(len(ratios)), list(ratios))
+    axes.set(xscale="log", xlim=(1, 1000), xlabel="Times as fast as dgl.nn.SGConv on the CPU (log scale)")
+    axes.xaxis.set_major_formatter("{x:g}x")
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="lower right")
+    axes.figure.savefig(path, dpi=110)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--graphs", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--no-pyg", action="store_true", help="leave PyG out, which halves the run")
+    parser.add_argument("--chart", metavar="PNG", help="draw the speed-ups over SGConv")
     args = parser.parse_args()
-    bandwidth, ratios = copy_bandwidth(), defaultdict(lambda: defaultdict(list))
+    bandwidth, ratios = copy_bandwidth(), defaultdict(lambda: defaultdict(dict))
     print(f"torch {torch.__version__}, DGL {dgl.__version__}, {torch.get_num_threads()} threads, {bandwidth:.0f} GB/s")
     print_header(
         *("Case", "Measure", "Ours, ms", "SGConv, ms", "x SGConv", "SSGC, x SGConv", "x PyG", "x project-first"),
@@ -91,7 +118,9 @@ def main():
             run_case(name, edges, feat, classes, k, peers.HAS_PYG and not args.no_pyg, bandwidth, ratios)
     print_header("Geometric mean (worst) against", *peers.MEASURES)
     for peer, found in ratios.items():
-        print_row(peer, *(f"{geometric_mean(r):.1f}x ({min(r):.1f}x)" if r else "" for r in found.values()))
+        print_row(peer, *(summary(found[measure].values()) for measure in peers.MEASURES))
+    if args.chart:
+        draw(ratios["SGConv"], args.chart)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from sgc_dgl.graph.edges import Edges, Graph, read_edges
 from sgc_dgl.graph.normalization import check_weights, normalize
 from sgc_dgl.kernels import Matrix, Pattern
 from sgc_dgl.kernels.fingerprint import fingerprint
-from sgc_dgl.kernels.memo import Memoizing
+from sgc_dgl.kernels.memo import Memoizing, lasting
 
 SELF_LOOPS = ("missing", "always", "none")
 DEGREES = ("in", "out", "both")
@@ -94,7 +94,7 @@ def prepare(
         degree: Which degrees scale an edge: `"in"`, `"out"`, or `"both"` for the source's out-degree
             and the destination's in-degree.
     """
-    with torch.inference_mode(False):
+    with lasting(torch.is_grad_enabled()):
         operator = operator_for(graph, num_nodes, None, self_loops, degree).weighted(edge_weight)
         if num_nodes not in (None, operator.num_nodes):
             raise ValueError(
@@ -117,13 +117,15 @@ def operator_for(
                     f"{name} is {asked!r}, but graph was prepared with {held!r}. Pass it to prepare() too."
                 )
         return graph
-    key = str(self_loops), str(degree)
-    # `_graph` is replaced by every change of structure and left out of copies, which the graph itself is not.
-    kept = vars(graph._graph).setdefault("_sgc_operators", {}) if is_dgl_graph(graph) and not graph.is_block else {}
-    if key not in kept:
-        with torch.inference_mode(False):
-            kept[key] = _build(read_edges(graph, num_nodes), device, *key)
-    return kept[key]
+    choices = str(self_loops), str(degree)
+    kept: dict[Hashable, Operator] = {}
+    if is_dgl_graph(graph) and not graph.is_block:
+        # `_graph` is replaced by every change of structure and left out of copies, which the graph itself is not.
+        kept, device = vars(graph._graph).setdefault("_sgc_operators", kept), device or graph.device
+    if (device, choices) not in kept:
+        with lasting(torch.is_grad_enabled()):
+            kept[device, choices] = _build(read_edges(graph, num_nodes), device, *choices)
+    return kept[device, choices]
 
 
 def check_normalization(self_loops: str, degree: str) -> None:

@@ -40,9 +40,12 @@ def threads(worthwhile: bool) -> Iterator[int]:
         yield 1
         return
     try:
-        count = min(wanted, _start_threads())
+        count, before = min(wanted, _start_threads()), numba.get_num_threads()
         numba.set_num_threads(count)
-        yield count
+        try:
+            yield count
+        finally:
+            numba.set_num_threads(before)
     finally:
         _THREADS_IN_USE.release()
 
@@ -53,4 +56,4 @@ def _start_threads() -> int:
     count = torch.get_num_threads()
     numba.get_num_threads()
     torch.set_num_threads(count)
-    return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    return numba.config.NUMBA_NUM_THREADS

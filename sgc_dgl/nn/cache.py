@@ -3,11 +3,11 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from sgc_dgl.graph import Operator
 from sgc_dgl.kernels.fingerprint import fingerprint
+from sgc_dgl.kernels.memo import lasting
 
 
 class Cache:
@@ -22,7 +22,7 @@ class Cache:
         entry = self._entry  # Read once: another thread may replace it.
         if entry is None or entry[0] != key:
             self._entry = entry = None  # Free the old features before the new ones are made.
-            with torch.inference_mode(False), torch.no_grad():
+            with lasting(grad=False):
                 self._entry = entry = key, compute()
         return entry[1]
 

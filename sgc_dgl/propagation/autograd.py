@@ -46,7 +46,7 @@ class _Polynomial(torch.autograd.Function):
         wants_x, wants_weights, wants_bias = ctx.needs_input_grad[:3]
         weights, x = ctx.saved_tensors or (ctx.weights, None)
         grad_x = grad_weights = None
-        if wants_weights:
+        if wants_weights and x is not None:
             grad_x, grad_weights = _hop_by_hop(ctx.backend, ctx.matrix.T, grad, weights, x)
         elif wants_x:
             grad_x = polynomial(ctx.backend, ctx.matrix.T, grad, weights)

@@ -1,11 +1,15 @@
 """What every public call is wrapped in."""
 
+import inspect
 import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 import torch
+
+from sgc_dgl.compat import is_dgl_graph
+from sgc_dgl.graph import Graph, Operator
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,8 +21,8 @@ def entry_point(function: Function) -> Function:
         try:
             return function(*args, **kwargs)
         except torch.cuda.OutOfMemoryError as error:
-            feat = kwargs["feat"] if "feat" in kwargs else args[function.__code__.co_varnames.index("feat")]
-            graph = kwargs["graph"] if "graph" in kwargs else args[function.__code__.co_varnames.index("graph")]
+            given = inspect.signature(function).bind(*args, **kwargs).arguments
+            graph, feat = given["graph"], given["feat"]
             raise torch.cuda.OutOfMemoryError(
                 f"{feat.device} ran out of memory propagating {feat.dtype} features of shape {tuple(feat.shape)} "
                 f"({feat.numel() * feat.element_size() / 1e9:.2f} GB) over {_count_edges(graph):,} edges. "
@@ -36,9 +40,9 @@ def entry_point(function: Function) -> Function:
     return cast(Function, guarded)
 
 
-def _count_edges(graph: Any) -> int:
-    for name in "num_edges", "nnz", "_nnz":
-        if hasattr(graph, name) and getattr(graph, "layout", None) != torch.strided:
-            count = getattr(graph, name)
-            return count() if callable(count) else count
-    return graph.shape[1]
+def _count_edges(graph: Graph) -> int:
+    if isinstance(graph, Operator):
+        return graph.num_edges
+    if isinstance(graph, torch.Tensor) and graph.layout != torch.strided:
+        return graph._nnz()
+    return graph.num_edges() if is_dgl_graph(graph) else getattr(graph, "nnz", graph.shape[1])

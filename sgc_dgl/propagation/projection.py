@@ -17,6 +17,8 @@ def project(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         raise ValueError(f"feat is on {x.device}, but the layer is on {weight.device}. Move one with .to().")
     if x.dtype != weight.dtype and cast is None:
         raise TypeError(f"feat is {x.dtype}, but the layer is {weight.dtype}. Convert one with .to().")
+    if x.layout != torch.strided and not x.ndim == x.sparse_dim() == 2:
+        x = x.to_dense()  # torch multiplies only sparse matrices.
     if x.layout != torch.strided:
         wide = torch.promote_types(weight.dtype, torch.float32)
         with torch.autocast(x.device.type, enabled=False):

@@ -11,6 +11,7 @@ import scipy.sparse
 import torch
 
 from sgc_dgl import prepare, propagate
+from sgc_dgl.graph import operator_for
 from tests.reference import GRAPHS, assert_close, dense_filter
 
 EDGES, NODES = GRAPHS["random"]
@@ -68,6 +69,12 @@ def test_gradients_reach_a_sparse_matrix_and_prepared_weights(feat, weight):
         assert_close(*torch.autograd.grad(propagate(graph, feat, WEIGHTS).square().sum(), weight), *expected)
 
 
+def test_weights_prepared_without_gradients_get_none(feat, weight):
+    with torch.no_grad():
+        operator = prepare(EDGES, weight.requires_grad_(), num_nodes=NODES)
+    assert not propagate(operator, feat, WEIGHTS).requires_grad
+
+
 def test_a_prepared_graph_ignores_later_edits_and_survives_copying(feat, weight):
     edges, expected = EDGES.clone(), dense_filter(EDGES, feat, WEIGHTS, weight, self_loops="always", degree="out")
     operator = prepare(edges, weight, num_nodes=NODES, self_loops="always", degree="out")
@@ -93,11 +100,12 @@ def test_a_dgl_graph_keeps_its_operator_until_it_changes_or_dies(dgl, feat):
     graph.add_edges([0, 1], [5, 6])
     assert_close(propagate(graph, feat, WEIGHTS), dense_filter(torch.stack(graph.edges()), feat, WEIGHTS))
     propagate(graph, feat.requires_grad_(), WEIGHTS).sum().backward()
-    matrix = prepare(graph).matrix(feat.device, feat.dtype)
-    alive = [weakref.ref(held) for held in (prepare(graph), matrix, matrix.pattern, matrix.T)]
+    operator = operator_for(graph, None, feat.device, "missing", "in")
+    matrix = operator.matrix(feat.device, feat.dtype)
+    alive = [weakref.ref(held) for held in (operator, matrix, matrix.pattern, matrix.T)]
     gc.disable()  # It must go at once, without waiting for the collector.
     try:
-        del graph, matrix
+        del graph, operator, matrix
         assert [reference() for reference in alive] == [None] * 4
     finally:
         gc.enable()

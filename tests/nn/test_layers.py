@@ -34,6 +34,19 @@ def test_sparse_features(device, layout, dtype, out_feats):
     assert_close(*(torch.autograd.grad(y.mean(), layer.fc.weight)[0] for y in (out, expected)))
 
 
+def test_sparse_features_with_heads(device):
+    layer, feat = SGCLayer(20, 3).to(device), torch.randn(NODES, 2, 20, device=device).relu()
+    assert_close(layer(EDGES, feat.to_sparse()), dense_layer(layer, EDGES, feat))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("out_feats", [3, 30])
+def test_the_result_can_be_changed_in_place(device, dtype, out_feats):
+    layer, feat = SGCLayer(20, out_feats).to(device, dtype), torch.randn(NODES, 20).to(device, dtype)
+    outs = layer(EDGES, feat).mul_(2), dense_layer(layer, EDGES, feat) * 2
+    assert_close(*(torch.autograd.grad(out.mean(), layer.fc.weight)[0] for out in outs))
+
+
 @pytest.mark.parametrize("learn_hop_weights", [False, True])
 def test_what_training_keeps_does_not_grow_with_k(learn_hop_weights):
     def kept(k):

@@ -83,7 +83,7 @@ def inner_product(left: Tensor, right: Tensor) -> Tensor:
 @cache
 def _widest_vector() -> int:
     """The bytes of which four sums fit in the registers: 0 on processors for which torch's own product is kept."""
-    features = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+    features = numba.config.CPU_FEATURES
     features = get_host_cpu_features() if features is None else features
     return 4 * CACHE_LINE if "+avx512f" in features else CACHE_LINE if "+avx2" in features else 0
 

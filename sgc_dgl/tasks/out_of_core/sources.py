@@ -4,11 +4,12 @@ import hashlib
 import mmap
 import os
 from collections.abc import Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 
+from sgc_dgl.graph import Nodes
 from sgc_dgl.kernels.fingerprint import fingerprint
 from sgc_dgl.kernels.matrix import MAX_NODES
 
@@ -18,7 +19,7 @@ Source: TypeAlias = str | os.PathLike[str] | np.ndarray
 CHUNK_BYTES = 2**22
 
 
-def open_array(source: Source, name: str) -> np.ndarray:
+def open_array(source: Source | Nodes, name: str) -> np.ndarray:
     """Memory-map `source` if it is a path."""
     if not isinstance(source, str | os.PathLike):
         return np.asanyarray(source)
@@ -60,14 +61,14 @@ def spans(rows: int, row_bytes: int) -> Iterator[slice]:
 
 def chunks(array: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     """Yield the rows of a matrix. The pages of a mapped file count as the process's memory, so they are let go."""
-    mapping = array
+    mapping: Any = array
     while isinstance(mapping.base, np.ndarray):
         mapping = mapping.base
     releasable = getattr(mapping, "mode", "c") != "c" and isinstance(mapping.base, mmap.mmap) and os.name == "posix"
     for span in spans(len(array), array.shape[1] * max(array.itemsize, 4)):
         yield span, np.asarray(array[span])
         if releasable:
-            mapping.base.madvise(mmap.MADV_DONTNEED)  # type: ignore[union-attr]
+            mapping.base.madvise(mmap.MADV_DONTNEED)
 
 
 def identify(settings: object, *arrays: np.ndarray) -> str:

@@ -12,7 +12,8 @@ Value = TypeVar("Value")
 class Team:
     def __init__(self, group: Any = None) -> None:
         self.group = group
-        self.rank, self.size = (0, 1) if group is None else (group.rank(), group.size())
+        self.rank: int = 0 if group is None else group.rank()
+        self.size: int = 1 if group is None else group.size()
 
     def share(self, value: Value) -> list[Value]:
         """Wait for every rank, and return each one's value."""
