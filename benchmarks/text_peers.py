@@ -49,7 +49,7 @@ def graph_by_loop(texts):
 
 
 def sgc(texts, labels, new_texts):
-    """SGC as its authors run it on text: two hops as dense features, scaled by column, and logistic regression."""
+    """SGC the direct way: two hops as dense features, scaled by column, and logistic regression."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import MinMaxScaler
 

@@ -21,9 +21,7 @@ def project(
     operator: Operator, matrix: Matrix, rank: int, hops: int, device: torch.device, random: np.random.RandomState
 ) -> Tensor:
     """Scale the features, and return `X V` for the leading right singular vectors V of their mean over `hops` hops."""
-    if not Scaling.fit(
-        "standard", matrix
-    ).columns.any():  # All rows are the same, which leaves only the graph to go by.
+    if not Scaling.fit("standard", matrix).columns.any():  # No column varies, so only the graph can decide.
         matrix = sp.csr_array(sp.identity(matrix.shape[0], np.float32))
     counts = matrix.shape[1] > 1 and looks_like_counts(matrix)
     features = Scaled(matrix, _count_scaling(matrix) if counts else Scaling.fit("standard", matrix), device)
