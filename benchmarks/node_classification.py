@@ -94,6 +94,9 @@ def speed(args):
     """Each call starts from a new graph, and ends with a trained model."""
     import node_classification_peer as peer
 
+    torch.optim.Adam(
+        [torch.zeros(1)]
+    )  # The first optimiser of a process takes a second, which is not the peer's fault.
     print_header("Graph", "Job", "Ours (ms)", "Peer", "Peer (ms)", "Ratio")
 
     def compare(data, job, ours, rival, theirs):
@@ -102,7 +105,7 @@ def speed(args):
             "ours": lambda: ours(data, *problem),
             "peer": lambda: theirs(peer.looped(data.edges, len(data.feat)), *problem),
         }
-        calls["ours"]()
+        calls["ours"]()  # Loads the kernels.
         times = time_together(calls, rounds=args.rounds)
         print_row(data.name, job, times["ours"], rival, times["peer"], times["peer"] / times["ours"])
 

@@ -1,16 +1,15 @@
 """The node classification graphs of the Open Graph Benchmark (Hu et al., NeurIPS 2020).
 
-OGB's readers parse the raw files, once, into plain `.npy` files, which are memory-mapped from then on. Its data set
-classes are not used, because they prompt, may delete the folder, and cannot open their own cache on a current torch.
+OGB's own readers parse the raw files. Its data set classes are not used, because they prompt, may delete the folder,
+and either need DGL or cannot open their own cache on a current torch.
 """
 
-import hashlib
 import io
-import os
 import shutil
 import sys
 import zipfile
 from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -22,7 +21,8 @@ from numpy.typing import NDArray
 
 from sgc_dgl.atomic import replacing
 from sgc_dgl.datasets.dataset import Dataset, undirected
-from sgc_dgl.datasets.files import Folder, cache_folder, fetch_archive
+from sgc_dgl.datasets.files import Folder, fetch_archive
+from sgc_dgl.datasets.unpacked import unpacked, write
 
 URL = "https://snap.stanford.edu/ogb/data/nodeproppred/"
 CITES = ("paper", "cites", "paper")
@@ -68,14 +68,7 @@ def load_arrays(name: str, data_dir: Folder = None) -> Arrays:
     stem = name.replace("-", "_")
     folders = (stem, f"{stem}_dgl", layout.archive)
     folder = fetch_archive(f"{URL}{layout.archive}.zip", layout.archive, folders, raw + splits, data_dir)
-
-    unpacked = f"npy-{_identity([folder / file for file in raw])}"
-    beside = (folder / unpacked).is_dir() or os.access(folder, os.W_OK)
-    home = (folder if beside else cache_folder() / stem) / unpacked
-    paths = [home / f"{part}.npy" for part in ("edges", "features", "labels")]
-    if not all(path.is_file() for path in paths):
-        home.mkdir(parents=True, exist_ok=True)
-        _unpack(name, folder / "raw", *paths)
+    paths = unpacked(folder, raw, ("edges", "features", "labels"), partial(_unpack, name, folder / "raw"))
     arrays = [np.load(path, mmap_mode="r") for path in paths]
     return Arrays(*arrays, *(np.loadtxt(folder / file, dtype=np.int64, ndmin=1) for file in splits))
 
@@ -141,21 +134,7 @@ def _unpack(name: str, raw: Path, edges: Path, features: Path, labels: Path) -> 
             else:
                 graph = readers.read_csv_graph_raw(raw)[0]
                 links, table = graph["edge_index"], graph["node_feat"]
-        _write(edges, links)
-        _write(features, table.astype(np.float32, copy=False))
+        write(edges, links, np.int64)
+        write(features, table, np.float32)
         classes = read_csv(raw / LAYOUTS[name].raw[-1], header=None, skip_blank_lines=False).to_numpy()
-    _write(labels, np.nan_to_num(classes.ravel(), nan=-1).astype(np.int64))
-
-
-def _write(path: Path, array: NDArray) -> None:
-    with replacing(path) as scratch:
-        np.save(scratch, np.ascontiguousarray(array))
-
-
-def _identity(paths: list[Path]) -> str:
-    """A name that changes with the files' contents. gzip and zip both end with checksums, so their ends will do."""
-    digest = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            digest.update(str(file.seek(max(0, path.stat().st_size - 4096))).encode() + file.read())
-    return digest.hexdigest()[:12]
+    write(labels, np.nan_to_num(classes.ravel(), nan=-1), np.int64)

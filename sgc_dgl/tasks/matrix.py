@@ -1,13 +1,13 @@
 """Feature matrices as users bring them, in the form that is cheapest to multiply."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from numpy.typing import NDArray
 
-Matrix = NDArray | sp.csr_array
+Matrix: TypeAlias = NDArray | sp.csr_array
 SPARSE_BELOW = 0.2  # share of entries that are not zero
 
 

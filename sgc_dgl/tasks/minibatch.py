@@ -61,6 +61,7 @@ def fit_head(
         val_labels = _labels(labels, val, "val", model)
 
     def read(batch: Tensor) -> tuple[Tensor, Tensor]:
+        batch.numpy().sort()  # In the order of the file, which is much faster from a disk.
         return _read(source, train[batch], weight), train_labels[batch].to(weight.device)
 
     whole = [read(torch.arange(len(train)))] if len(train) <= batch_size else None
@@ -68,8 +69,7 @@ def fit_head(
     best_accuracy, best_state = math.nan, None
     for _ in progress_bar("Training", range(epochs), unit=" epochs", show=progress):
         model.train()
-        # A batch is read in the order of the file, which is much faster from a disk.
-        batches = whole or (read(batch.sort().values) for batch in torch.randperm(len(train)).split(batch_size))
+        batches = whole or map(read, torch.randperm(len(train)).split(batch_size))
         for features, targets in batches:
             step(loss := torch.nn.functional.nll_loss(model.head(features), targets))
         if not math.isfinite(loss.item()):
@@ -131,7 +131,7 @@ def _labels(labels: Any, ids: Tensor, name: str, model: SGC | SSGC) -> Tensor:
     if not len(ids):
         raise ValueError(f"{name} holds no rows. Give a mask or the ids of some labelled rows.")
     found = labels.cpu()[ids] if isinstance(labels, Tensor) else torch.from_numpy(np.asarray(labels)[ids.numpy()])
-    classes = (model.mlp[-1] if len(model.mlp) else model.layer.fc).out_features
+    classes = [part for part in (model.layer.fc, *model.mlp) if isinstance(part, torch.nn.Linear)][-1].out_features
     if found.numel() != len(ids) or not bool(((found >= 0) & (found < classes) & (found == found.long())).all()):
         raise ValueError(
             f"labels must give each row of {name} one class number from 0 to {classes - 1}. Leave unlabelled rows out."

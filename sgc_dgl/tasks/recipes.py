@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from sgc_dgl.graph import Graph, Nodes, node_ids
 from sgc_dgl.nn import SGC, SSGC
@@ -45,20 +47,29 @@ def fit_adam(model: SGC | SSGC, graph: Graph, feat: Tensor, labels: Tensor, trai
     fit_head(model, rows, labels[ids], batch_size=len(ids), lr=0.2, **recipe._asdict())
 
 
-def fit_lbfgs(model: SGC | SSGC, graph: Graph, feat: Tensor, labels: Tensor, steps: int = 2) -> None:
-    """The recipe for Reddit: L-BFGS on every node of `graph`, with 20 iterations a step and no weight decay."""
-    rows = propagate(graph, feat, model.hop_weights)
-    # The line search is not the authors'. Without it, a step can overshoot to NaN once the classes are separated.
-    optimizer = torch.optim.LBFGS(model.parameters(), line_search_fn="strong_wolfe")
+def fit_lbfgs(model: SGC | SSGC, graph: Graph, feat: Tensor, labels: Tensor, iterations: int = 40) -> None:
+    """The recipe for Reddit: L-BFGS on every node of `graph`, with no weight decay.
 
-    def loss() -> Tensor:
-        optimizer.zero_grad()
-        value = torch.nn.functional.nll_loss(model.head(rows), labels)
-        value.backward()
-        return value
+    The authors take two steps of torch's optimiser, of 20 iterations each. SciPy's has a line search, so it cannot
+    overshoot, and does not import torch's compiler.
+    """
+    from scipy.optimize import minimize
+    from threadpoolctl import threadpool_limits
 
-    for _ in progress_bar("Training", range(steps), unit=" steps"):
-        optimizer.step(loss)
+    rows, parameters = propagate(graph, feat, model.hop_weights), list(model.parameters())
+
+    def loss_and_gradient(vector: NDArray) -> tuple[float, NDArray]:
+        vector_to_parameters(torch.tensor(vector).to(rows), parameters)
+        loss = torch.nn.functional.nll_loss(model.head(rows), labels)
+        gradient = torch.cat([part.flatten() for part in torch.autograd.grad(loss, parameters)])
+        bar.update()
+        return loss.item(), gradient.double().cpu().numpy()
+
+    start = parameters_to_vector(parameters).detach().double().cpu().numpy()
+    # SciPy's idle threads would spin on the cores that torch needs.
+    with progress_bar("Training", total=iterations) as bar, threadpool_limits(1, "blas"):
+        best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": iterations})
+    vector_to_parameters(torch.tensor(best.x).to(rows), parameters)
     model.eval()
 
 

@@ -73,9 +73,12 @@ class NodeClassifier:
         Settings(**self.fixed)  # Refuses a bad value now, not after the data has loaded.
         if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
             raise ValueError(f"seed must be an integer from 0 to 2**32 - 1, but is {seed!r}.")
-        self.class_weight, self.seed, self.progress = class_weight, int(seed), progress
+        self.class_weight: ClassWeight = class_weight
+        self.seed: int = int(seed)
+        self.progress: bool = progress
         self._model: Model | None = None
-        self._multilabel = self._gives_tensors = False
+        self._multilabel: bool = False
+        self._gives_tensors: bool = False
 
     def fit(
         self, graph: Any, feat: Any, labels: Any, train: Any, val: Any = None, *, edge_weight: Tensor | None = None

@@ -111,7 +111,7 @@ def _labels_of(labels: Any, nodes: NDArray, size: int) -> NDArray:
             raise TypeError("labels mixes text and numbers. Make them all text, or all numbers.")
         known = np.array(known.tolist())
     if known.dtype.kind not in "biufU":
-        raise TypeError(f"labels must be whole numbers or text, but holds {known.dtype}.")
+        raise TypeError(f"labels must be numbers or text, but holds {known.dtype}.")
     if known.dtype.kind == "f":
         _refuse_gaps(~np.isfinite(known), nodes)
     if known.ndim > 2 or (known.ndim == 2 and not np.isin(known, (0, 1)).all()):
