@@ -43,6 +43,23 @@ print(len(recorder.buffer))
     assert run(program).strip() == "0"
 
 
+def test_kernels_compiled_by_different_processes_work_side_by_side(tmp_path):
+    program = """
+import torch, sgc_dgl
+edges = torch.randint(50, (2, 300))
+for width in {}:
+    feat = torch.randn(50, width)
+    ours, torchs = (sgc_dgl.propagate(edges, feat, (0, 0, 1), backend=name) for name in ("numba", "torch"))
+    torch.testing.assert_close(ours, torchs)
+"""
+    for widths in [16], [32], [48], [16, 32, 48]:
+        run(program.format(widths), NUMBA_CACHE_DIR=str(tmp_path))
+    # What a race between two of those processes can leave: one's code in the other's file.
+    first, second, _ = sorted(tmp_path.rglob("*_run_panels*.nbc"))
+    second.write_bytes(first.read_bytes())
+    run(program.format([32]), NUMBA_CACHE_DIR=str(tmp_path))
+
+
 def test_it_runs_where_no_compiled_code_can_be_kept():
     """Root can write anywhere, so the read-only install and home are imitated by refusing each cache folder."""
     program = """

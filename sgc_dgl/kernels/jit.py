@@ -3,24 +3,32 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
 import torch  # isort: skip  (before Numba, so that both use torch's OpenMP threads)
 import numba
+from numba.core.caching import FunctionCache
 
 _PROCESS = os.getpid()
 _THREADS_IN_USE = threading.Lock()
 
 
+class _CheckedCache(FunctionCache):
+    """Two processes that compile at once can file one's code under the other's types. Such code is compiled again."""
+
+    def load_overload(self, types: Any, context: Any) -> Any:
+        found = super().load_overload(types, context)
+        return found if found is not None and found.signature.args == tuple(types) else None
+
+
 def jit(function: Callable[..., Any], **options: Any) -> Any:
     """Compile `function` on its first call, without the GIL, and keep the machine code for later processes."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
-    try:
-        return numba.njit(function, cache=True, **options)
-    except RuntimeError:  # Neither the install nor the user's cache folder can be written.
-        return numba.njit(function, **options)
+    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    with suppress(RuntimeError):  # Neither the install nor the user's cache folder can be written.
+        compiled._cache = _CheckedCache(function)
+    return compiled
 
 
 def parallel_jit(function: Callable[..., Any]) -> Any:

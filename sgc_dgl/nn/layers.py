@@ -26,12 +26,12 @@ class FilterLayer(nn.Module):
         in_feats: int,
         out_feats: int,
         k: int,
-        cached: bool,
-        bias: bool,
-        norm: Callable[[Tensor], Tensor] | None,
-        self_loops: str,
-        degree: str,
-        backend: str,
+        cached: bool = False,
+        bias: bool = True,
+        norm: Callable[[Tensor], Tensor] | None = None,
+        self_loops: str = MISSING,
+        degree: str = IN,
+        backend: str = "auto",
     ) -> None:
         super().__init__()
         filters.check_hops(k)

@@ -24,9 +24,11 @@ _I32, _I64, _VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
 def prototype(dtype: np.dtype, lanes: int) -> np.ndarray:
     """Return an empty array whose type tells a kernel which vectors to use. Each one compiles its own kernel.
 
-    The vector must fill whole cache lines, or be a power of two below one.
+    The vector must fill whole cache lines, or be a power of two below one. Its lanes and their size are spelt in the
+    length of a string dtype. A record dtype would be plainer, but Numba numbers those anew in each process, so that
+    kernels from its disk cache would share a name and call each other's code.
     """
-    return np.empty(0, [("lanes", dtype, (lanes,))])
+    return np.empty(0, f"S{16 * lanes + dtype.itemsize}")
 
 
 class Vector(types.Type):
@@ -40,8 +42,8 @@ class Vector(types.Type):
 
     @classmethod
     def like(cls, prototype: types.Array) -> "Vector":
-        field = prototype.dtype.typeof("lanes")
-        return cls(field.dtype, field.nitems)
+        lanes, itemsize = divmod(prototype.dtype.count, 16)
+        return cls(types.float32 if itemsize == 4 else types.float64, lanes)
 
     @property
     def piece(self) -> ir.VectorType:
