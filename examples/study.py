@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from common import positive
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from sgc_dgl import SGC, NodeClassifier, datasets, filters, propagate
 from sgc_dgl.atomic import replacing
@@ -95,9 +96,11 @@ def draw(runs):
     share.set(title="Accuracy against a node's own share, k = 16", xlabel="alpha", ylabel=accuracy)
     response.set(title="Frequency response", xlabel="frequency (1 - eigenvalue of S)", ylabel="gain")
     cost.set(title="Accuracy against training time", xlabel="seconds", ylabel=accuracy, xscale="log", ylim=(70, 86))
+    cost.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     cost.xaxis.set_major_formatter("{x:g}")
+    cost.minorticks_off()
     for axes in figure.axes:
-        axes.legend(frameon=False)
+        axes.legend(loc="lower right" if axes is cost else "best")
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
     figure.suptitle(f"Cora, mean of {len(runs)} random splits with 20 labels a class")
