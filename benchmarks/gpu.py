@@ -24,6 +24,7 @@ from harness import (
 from sgc_dgl import SGCLayer, SSGCLayer, prepare, propagate
 from sgc_dgl.compat import has_dgl, import_dgl
 
+TESTED = ("graph", "kernels", "nn", "propagation", "tasks")
 # name: nodes, edges, features, classes
 CASES = {
     "Cora": (2708, 10_556, 1433, 7),
@@ -96,7 +97,7 @@ def main():
     args = parser.parse_args()
     if not torch.cuda.is_available():
         raise SystemExit("This benchmark needs a CUDA device, and torch finds none.")
-    tests = [sys.executable, "-m", "pytest", "-q", "-k", "cuda"]
+    tests = [sys.executable, "-m", "pytest", "-q", "-k", "cuda", *(f"tests/{part}" for part in TESTED)]
     if not args.no_tests and subprocess.run(tests, cwd=Path(__file__).parents[1]).returncode:
         raise SystemExit("The GPU tests failed, so nothing was timed.")
 

@@ -83,5 +83,6 @@ def _ranks(threads: int | None) -> Iterator[Any]:
     distributed.init_process_group("gloo", timeout=timedelta(days=7))  # A rank waits while the others finish.
     try:
         yield distributed.group.WORLD
+        distributed.barrier()  # Or Gloo's threads may still hold tensors as Python exits, which aborts the process.
     finally:
         distributed.destroy_process_group()

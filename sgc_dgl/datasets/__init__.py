@@ -6,8 +6,9 @@ from sgc_dgl.datasets.dataset import Dataset
 from sgc_dgl.datasets.files import Folder
 from sgc_dgl.datasets.planetoid import read_planetoid
 from sgc_dgl.datasets.reddit import read_reddit
+from sgc_dgl.datasets.text import load_text
 
-__all__ = ["NAMES", "Dataset", "load", "ogb"]
+__all__ = ["NAMES", "Dataset", "load", "load_text", "ogb"]
 
 NAMES = ("cora", "citeseer", "pubmed", "reddit", *ogb.LAYOUTS)
 

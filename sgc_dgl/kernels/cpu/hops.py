@@ -25,6 +25,7 @@ from sgc_dgl.kernels.cpu.simd import (
     load,
     load_first,
     prefetch,
+    prefetch_line,
     prototype,
     store,
     store_first,
@@ -35,7 +36,7 @@ from sgc_dgl.kernels.jit import jit, parallel_jit, threads
 from sgc_dgl.kernels.matrix import Matrix, Pattern
 
 PANEL_BYTES = 4 * CACHE_LINE  # Wider sums no longer fit in the registers of AVX2.
-ROWS_AHEAD, BYTES_AHEAD = 12, 8192  # How far ahead a panel in the cache is fetched. A larger one needs twice that.
+ROWS_AHEAD, BYTES_AHEAD = 24, 8192  # How far ahead a panel in the cache is fetched. A larger one needs twice that.
 CACHED_BYTES = 2**24
 RUN = 256  # A hub's neighbours are summed in runs of this many, or rounding would grow with its degree.
 ROW_COST = 4  # Starting a row takes about as long as this many edges.
@@ -62,7 +63,7 @@ def polynomial(
             job = *arrays, prototype(summed, lanes)
             if count == 1:
                 _run_panels(first, panels, empty((2, rows, lanes), dtype), job)
-            elif panels >= 3 * count:  # Threads that share no buffers are faster, where that memory is little.
+            elif panels >= 3 * count and count * rows * PANEL_BYTES <= CACHED_BYTES:  # Each has its own buffers.
                 _share_panels(panels, empty((count, 2, rows, lanes), dtype), job)
             else:
                 _share_rows(first, panels, pattern.memo(_even_shares, count), empty((2, rows, lanes), dtype), job)
@@ -141,11 +142,13 @@ def _step(
         ahead = here + ROWS_AHEAD * width
         if weight != 0:
             prefetch(x, ahead, like)
+            prefetch_line(x, ahead + lanes - 1)  # Its rows need not start on a cache line.
             total += load_first(x, here, columns, like) * weight
         if step < k:
             store(target, row * lanes, total * item(col_scale, row))
         else:
             prefetch(out, ahead, like)
+            prefetch_line(out, ahead + lanes - 1)
             store_first(out, here, columns, total + load_first(bias, column, columns, like))
 
 

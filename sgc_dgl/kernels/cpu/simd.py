@@ -17,6 +17,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 CACHE_LINE = 64
+LANES = (2, 4, 8, 16, 24, 32, 48, 64, 96, 128)  # Whole cache lines, or a power of two below one.
 _I32, _I64, _VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
 
 
@@ -24,11 +25,10 @@ _I32, _I64, _VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
 def prototype(dtype: np.dtype, lanes: int) -> np.ndarray:
     """Return an empty array whose type tells a kernel which vectors to use. Each one compiles its own kernel.
 
-    The vector must fill whole cache lines, or be a power of two below one. Its lanes and their size are spelt in the
-    length of a string dtype. A record dtype would be plainer, but Numba numbers those anew in each process, so that
-    kernels from its disk cache would share a name and call each other's code.
+    Its number of dimensions stands for the lanes. Numba would take a string dtype slowly, and it numbers record dtypes
+    anew in each process, so that kernels from its disk cache would share a name and call each other's code.
     """
-    return np.empty(0, f"S{16 * lanes + dtype.itemsize}")
+    return np.empty((0,) * (LANES.index(lanes) + 1), dtype)
 
 
 class Vector(types.Type):
@@ -42,8 +42,7 @@ class Vector(types.Type):
 
     @classmethod
     def like(cls, prototype: types.Array) -> "Vector":
-        lanes, itemsize = divmod(prototype.dtype.count, 16)
-        return cls(types.float32 if itemsize == 4 else types.float64, lanes)
+        return cls(prototype.dtype, LANES[prototype.ndim - 1])
 
     @property
     def piece(self) -> ir.VectorType:
