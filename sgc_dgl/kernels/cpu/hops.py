@@ -58,15 +58,20 @@ def polynomial(
         np.zeros(width, summed) if bias is None else as_array(bias.to(matrix.dtype)),
         out,
     )
+    runs = _cut(width, dtype.itemsize)
+    _, most_panels, most_lanes = runs[0]
     with threads(pattern.nnz * max(width, 16) >= THREADED_WORK) as count:
-        for first, panels, lanes in _cut(width, dtype.itemsize):
-            job = *arrays, prototype(summed, lanes)
-            if count == 1:
-                _run_panels(first, panels, empty((2, rows, lanes), dtype), job)
-            elif panels >= 3 * count and count * rows * PANEL_BYTES <= CACHED_BYTES:  # Each has its own buffers.
-                _share_panels(panels, empty((count, 2, rows, lanes), dtype), job)
+        # Threads are fastest with buffers of their own, while those stay in the cache and smaller than the result.
+        apart = count > 1 and len(runs) == 1 and most_panels >= 3 * count and count * rows * PANEL_BYTES <= CACHED_BYTES
+        scratch = empty((count if apart else 1, 2, rows, most_lanes), dtype)
+        for first, panels, lanes in runs:
+            job, buffers = (*arrays, prototype(summed, lanes)), np.ndarray((2, rows, lanes), dtype, scratch)
+            if apart:
+                _share_panels(panels, scratch, job)
+            elif count > 1:
+                _share_rows(first, panels, pattern.memo(_even_shares, count), buffers, job)
             else:
-                _share_rows(first, panels, pattern.memo(_even_shares, count), empty((2, rows, lanes), dtype), job)
+                _run_panels(first, panels, buffers, job)
     return as_tensor(out).to(x.dtype)
 
 

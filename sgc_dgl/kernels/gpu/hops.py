@@ -15,6 +15,7 @@ PANEL_BYTES = 256  # Two lines of the L2 cache.
 TILE_BYTES = 2048  # What the four warps of a program read with one instruction.
 LAUNCH_ENTRIES = 4_000_000  # Panels share a launch until it has this many entries to sum.
 PACK_FROM = 16  # The mean degree from which X is read so often that it pays to scale and align it first.
+HALVE_FROM = 128  # The mean degree from which a panel's rows are reused so often that narrower ones are faster.
 REGROUP_FROM = 50_000  # With fewer nodes a panel stays in the cache in any order.
 NAME_BITS, NAMING_HOPS = 12, 8
 
@@ -29,7 +30,9 @@ def _run(
     matrix: Matrix, schedule: Schedule, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None
 ) -> Tensor:
     (size, width), k, dtype = x.shape, len(weights) - 1, matrix.dtype
-    panel = min(PANEL_BYTES // dtype.itemsize, -(-width // 8) * 8)
+    panel = -(-width // 8) * 8
+    if panel * dtype.itemsize > PANEL_BYTES:
+        panel = PANEL_BYTES // dtype.itemsize // (2 if matrix.pattern.nnz > HALVE_FROM * size else 1)
     panels, lanes = -(-width // panel), 1 << (panel - 1).bit_length()
     rows = TILE_BYTES // dtype.itemsize // lanes if x.is_cuda else 512  # The interpreter pays for each program.
     packs = k == 0 or matrix.pattern.nnz > PACK_FROM * max(size, REGROUP_FROM)
@@ -42,7 +45,7 @@ def _run(
         weights, adds = weights.contiguous(), [True] * (k + 1)
     else:
         weights, adds = matrix.memo(_to_device, tuple(weights)), [weight != 0 for weight in weights]
-    kind = x.device, x.dtype, x.data_ptr() % 16, width, None if bias is None else bias.dtype
+    kind = x.device, x.dtype, x.data_ptr() % 16, width, panel, None if bias is None else bias.dtype
 
     for first in range(0, panels, together):
         source = None if packs else x

@@ -72,16 +72,17 @@ def step(
         row = run.to(tl.int64)
     else:
         start, length = tl.load(starts + run, live, 0), tl.load(lengths + run, live, 0)
+        source += column if UNPACKED else slot * source_rows * PANEL + lane
         done, longest = 0, tl.max(length)
         while done < longest:
             for ahead in tl.static_range(UNROLL):
                 there = done + ahead < length
                 node = tl.load(indices + start + done + ahead, there, 0).to(tl.int64)
                 if UNPACKED:
-                    message = tl.load(source + node * width + column, there & inside, 0).to(total.dtype)
+                    message = tl.load(source + node * width, there & inside, 0).to(total.dtype)
                     message *= tl.load(col_scale + node, there, 0)
                 else:
-                    message = tl.load(source + (slot * source_rows + node) * PANEL + lane, there & packed, 0)
+                    message = tl.load(source + node * PANEL, there & packed, 0)
                 if values is not None:
                     message *= tl.load(values + start + done + ahead, there, 0)
                 total += message
