@@ -64,6 +64,18 @@ def test_rows_cut_over_several_rounds_and_regrouped(monkeypatch, device, pack_fr
     assert_close(propagate(operator, feat, filters.ssgc(2), backend="triton"), expected)
 
 
+@pytest.mark.parametrize("device", [DEVICE])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64], ids=str)
+@pytest.mark.parametrize(("width", "k"), [(1, 1), (41, 2), (131, 3)])
+def test_the_route_that_dense_graphs_take(monkeypatch, device, dtype, width, k):
+    pytest.importorskip("triton", minversion="3.0")
+    monkeypatch.setattr("sgc_dgl.kernels.gpu.hops.PACK_FROM", 0)
+    monkeypatch.setattr("sgc_dgl.kernels.gpu.hops.HALVE_FROM", 0)
+    edges, nodes = GRAPHS["random"]
+    feat = torch.randn(nodes, width, device=device).to(dtype)
+    assert_close(propagate(edges, feat, filters.ssgc(k), backend="triton"), dense_filter(edges, feat, filters.ssgc(k)))
+
+
 @needs_card
 class TestOnCuda:
     def training_step(self, backend, learn_hop_weights=False):

@@ -17,7 +17,8 @@ LAUNCH_ENTRIES = 4_000_000  # Panels share a launch until it has this many entri
 PACK_FROM = 16  # The mean degree from which X is read so often that it pays to scale and align it first.
 HALVE_FROM = 128  # The mean degree from which a panel's rows are reused so often that narrower ones are faster.
 REGROUP_FROM = 50_000  # With fewer nodes a panel stays in the cache in any order.
-NAME_BITS, NAMING_HOPS = 12, 8
+NAME_BITS, NAMING_HOPS = 12, 8  # See `_schedule`.
+MAX_GRID = 65_535  # CUDA's limit on the programs along axis 1.
 
 
 def polynomial(matrix: Matrix, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None) -> Tensor:
@@ -29,19 +30,20 @@ def polynomial(matrix: Matrix, x: Tensor, weights: Sequence[float] | Tensor, bia
 def _run(
     matrix: Matrix, schedule: Schedule, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None
 ) -> Tensor:
+    """Take each group of panels through all hops, each of which is one launch for each round of the schedule."""
     (size, width), k, dtype = x.shape, len(weights) - 1, matrix.dtype
-    panel = -(-width // 8) * 8
-    if panel * dtype.itemsize > PANEL_BYTES:
-        panel = PANEL_BYTES // dtype.itemsize // (2 if matrix.pattern.nnz > HALVE_FROM * size else 1)
+    panel = _panel_width(width, matrix)
     panels, lanes = -(-width // panel), 1 << (panel - 1).bit_length()
     rows = TILE_BYTES // dtype.itemsize // lanes if x.is_cuda else 512  # The interpreter pays for each program.
+
     packs = k == 0 or matrix.pattern.nnz > PACK_FROM * max(size, REGROUP_FROM)
     stored = min(k if packs else k - 1, 2)  # The buffers, which together are never much larger than `x`.
-    together = min(-(-panels // max(stored, 1)), LAUNCH_ENTRIES // (matrix.pattern.nnz + 100) + 1)
+    together = min(-(-panels // max(stored, 1)), LAUNCH_ENTRIES // (matrix.pattern.nnz + 1) + 1, MAX_GRID)
     buffers = [x.new_empty((together, size, panel), dtype=dtype) for _ in range(stored)]
     partial = x.new_empty((together, schedule.partial_sums + 1, panel), dtype=dtype)
     out = torch.empty_like(x)
-    if isinstance(weights, Tensor):
+
+    if isinstance(weights, Tensor):  # They cannot be read without waiting for the card.
         weights, adds = weights.contiguous(), [True] * (k + 1)
     else:
         weights, adds = matrix.memo(_to_device, tuple(weights)), [weight != 0 for weight in weights]
@@ -64,6 +66,13 @@ def _run(
                 source, values, source_rows = partial, None, schedule.partial_sums
             source = target
     return out
+
+
+def _panel_width(width: int, matrix: Matrix) -> int:
+    widest, pattern = PANEL_BYTES // matrix.dtype.itemsize, matrix.pattern
+    if width <= widest:
+        return -(-width // 8) * 8
+    return widest // 2 if pattern.nnz > HALVE_FROM * pattern.size else widest
 
 
 def _to_device(matrix: Matrix, weights: tuple[float, ...]) -> Tensor:

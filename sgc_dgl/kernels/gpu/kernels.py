@@ -5,27 +5,12 @@ import triton.language as tl
 
 UNROLL = tl.constexpr(8)  # Loads in flight for each thread.
 
-
 # Triton compiles anew for aligned pointers and round numbers. That pays only for the features and their width.
-@triton.jit(
-    do_not_specialize=[
-        "values",
-        "row_scale",
-        "col_scale",
-        "weights",
-        "bias",
-        "starts",
-        "lengths",
-        "targets",
-        "indices",
-        "runs",
-        "size",
-        "partial_sums",
-        "source_rows",
-        "first_panel",
-        "hop",
-    ]
-)
+_ARRAYS = ["starts", "lengths", "targets", "indices", "values", "row_scale", "col_scale", "weights", "bias"]
+_COUNTS = ["runs", "size", "partial_sums", "source_rows", "first_panel", "hop"]
+
+
+@triton.jit(do_not_specialize=_ARRAYS + _COUNTS)
 def step(
     starts: tl.tensor,
     lengths: tl.tensor,
