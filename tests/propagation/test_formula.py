@@ -55,6 +55,12 @@ def test_dtypes_and_widths(runner, dtype, width):
     assert_close(out, dense_filter(edges, feat, filters.ssgc(2)))
 
 
+@pytest.mark.parametrize("width", [41, 100, 602])
+def test_a_dense_graph(device, width):
+    edges, feat = random_edges(30, 6000), torch.randn(30, width, device=device)
+    assert_close(propagate(edges, feat, HOP_WEIGHTS), dense_filter(edges, feat, HOP_WEIGHTS))
+
+
 @pytest.mark.parametrize("k", [0, 1, 2, 9])
 def test_hop_counts(runner, k):
     (backend, device), (edges, nodes) = runner, GRAPHS["directed"]

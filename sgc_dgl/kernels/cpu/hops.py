@@ -38,6 +38,7 @@ from sgc_dgl.kernels.matrix import Matrix, Pattern
 PANEL_BYTES = 4 * CACHE_LINE  # Wider sums no longer fit in the registers of AVX2.
 ROWS_AHEAD, BYTES_AHEAD = 24, 8192  # How far ahead a panel in the cache is fetched. A larger one needs twice that.
 CACHED_BYTES = 2**24
+HALVE_FROM = 128  # The mean degree from which staying in the cache gains more than narrower panels cost.
 RUN = 256  # A hub's neighbours are summed in runs of this many, or rounding would grow with its degree.
 ROW_COST = 4  # Starting a row takes about as long as this many edges.
 THREADED_WORK = 400_000  # Edges times columns below which a second thread does not pay.
@@ -58,7 +59,7 @@ def polynomial(
         np.zeros(width, summed) if bias is None else as_array(bias.to(matrix.dtype)),
         out,
     )
-    runs = _cut(width, dtype.itemsize)
+    runs = _cut(width, dtype.itemsize, pattern.nnz > HALVE_FROM * rows)
     _, most_panels, most_lanes = runs[0]
     with threads(pattern.nnz * max(width, 16) >= THREADED_WORK) as count:
         # Threads are fastest with buffers of their own, while those stay in the cache and smaller than the result.
@@ -76,7 +77,7 @@ def polynomial(
 
 
 @cache
-def _cut(width: int, itemsize: int) -> list[tuple[int, int, int]]:
+def _cut(width: int, itemsize: int, halve: bool = False) -> list[tuple[int, int, int]]:
     """Cut the columns into runs of equal panels: `(first column, panels, lanes)`.
 
     Columns that need several panels get at least three, so that two buffers are smaller than the result. Where the
@@ -86,7 +87,8 @@ def _cut(width: int, itemsize: int) -> list[tuple[int, int, int]]:
     if width <= line:
         return [(0, 1, max(line // 4, 1 << (width - 1).bit_length()))]
     fewest = -(-width * itemsize // PANEL_BYTES)
-    lanes = -(-width // (line * (1 if fewest == 1 else max(fewest, 3)))) * line
+    count = 1 if fewest == 1 else max(fewest * (2 if halve else 1), 3)
+    lanes = -(-width // (line * count)) * line
     whole, rest = divmod(width, lanes)
     if 0 < rest <= lanes - line and whole < 5:
         return [(0, whole, lanes), (whole * lanes, 1, _cut(rest, itemsize)[0][2])]
