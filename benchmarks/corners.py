@@ -141,7 +141,7 @@ def compare(name, make):
         calls = {"ours": ours[measure], "peer": theirs[measure]}
         # SGConv's own rounding is what limits the agreement in bfloat16, and on a float32 hub.
         check_agreement(calls, 5e-2 if "bfloat16" in name or "hub" in name else 1e-4)
-        ms = time_together(calls, rounds=5, seconds=0.05)
+        ms = time_together(calls, seconds=0.05)
         ratios.append((ms["peer"] / ms["ours"], ms["ours"]))
     print_row(name, *(f"{ratio:.1f}x ({ms:.3g} ms)" for ratio, ms in ratios), *[""] * (3 - len(ratios)))
     return [ratio for ratio, _ in ratios]

@@ -30,6 +30,8 @@ def time_together(calls, device="cpu", rounds=3, seconds=0.15):
     samples = {name: [] for name in calls}
     for _ in range(rounds):
         for name, call in calls.items():
+            if device == "cpu":
+                call()  # Untimed: it meets the caches and the free memory as the last contender left them.
             deadline = time.perf_counter() + seconds
             samples[name].append(_time_once(call, device))
             while time.perf_counter() < deadline:
