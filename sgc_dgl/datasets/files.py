@@ -23,11 +23,11 @@ def cache_folder() -> Path:
     return Path(pooch.os_cache("sgc_dgl"))
 
 
-def fetch(subfolder: str, base_url: str, hashes: Mapping[str, str], data_dir: Folder = None) -> dict[str, Path]:
+def fetch(subfolder: str, base_url: str, hashes: Mapping[str, str | None], data_dir: Folder = None) -> dict[str, Path]:
     """Give the path of each file in `hashes` (name -> SHA-256), checked, and downloaded first if it is missing.
 
     The files lie in `subfolder` of the data folder, or in the data folder itself. A name is the file's address
-    below `base_url`, and its last part is the name on disk.
+    below `base_url`, and its last part is the name on disk. A file whose hash is None is not checked.
     """
     import pooch
 
@@ -39,7 +39,7 @@ def fetch(subfolder: str, base_url: str, hashes: Mapping[str, str], data_dir: Fo
         if name in missing:
             wanted = ", ".join(missing[missing.index(name) :])
             download(base_url + name, path, hashes[name], advice=f"Put {wanted} from {base_url} into {folder}")
-        elif (found := pooch.file_hash(str(path))) != hashes[name]:
+        elif hashes[name] is not None and (found := pooch.file_hash(str(path))) != hashes[name]:
             raise ValueError(
                 f"{path} is not the published file: its SHA-256 is {found}, not {hashes[name]}. "
                 f"Move it away, or replace it with {base_url}{name}."

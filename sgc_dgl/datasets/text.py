@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from sgc_dgl.datasets.files import Folder, data_folder, download, fetch
+from sgc_dgl.datasets.files import Folder, fetch
 
 URL = "https://raw.githubusercontent.com/yao8839836/text_gcn/962223652e9bb164ac2d83cd09fc7b8845ce860b/data/"
 NAMES = ("R8", "ohsumed", "mr", "R52", "20ng")
@@ -36,7 +36,8 @@ def load_text(name: str, *, data_dir: Folder = None) -> TextDataset:
     stem = {known.lower(): known for known in NAMES}.get(str(name).lower())
     if stem is None:
         raise ValueError(f"name must be one of {', '.join(NAMES)}, but is {name!r}.")
-    index, corpus = (_find(file, data_dir) for file in (f"{stem}.txt", f"corpus/{stem}.clean.txt"))
+    files = f"{stem}.txt", f"corpus/{stem}.clean.txt"
+    index, corpus = (fetch("text", URL, {file: SHA256.get(file)}, data_dir)[file] for file in files)
     entries, texts = list(filter(None, _lines(index))), _lines(corpus)
     if len(texts) == len(entries) + 1 and not texts[-1]:  # Otherwise an empty last line is an empty document.
         texts.pop()
@@ -52,16 +53,6 @@ def load_text(name: str, *, data_dir: Folder = None) -> TextDataset:
         part.texts.append(text)
         part.labels.append(fields[2].strip())
     return TextDataset(stem, train, test)
-
-
-def _find(file: str, data_dir: Folder) -> Path:
-    if file in SHA256:
-        return fetch("text", URL, {file: SHA256[file]}, data_dir)[file]
-    root, name = data_folder(data_dir), Path(file).name
-    path = root / name if (root / name).is_file() else root / "text" / name
-    if not path.is_file():
-        download(URL + file, path, None, advice=f"Put {URL}{file} into {path.parent}")
-    return path
 
 
 def _lines(path: Path) -> list[str]:

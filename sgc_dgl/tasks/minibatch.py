@@ -18,6 +18,7 @@ from torch.optim.adam import adam
 
 from sgc_dgl.graph import Nodes, node_ids
 from sgc_dgl.nn import SGC, SSGC
+from sgc_dgl.tasks.out_of_core.sources import open_array
 from sgc_dgl.tasks.progress import progress_bar
 
 Rows = Tensor | NDArray | str | os.PathLike[str]
@@ -110,7 +111,7 @@ def _adam(model: SGC | SSGC, lr: float, weight_decay: float) -> Callable[[Tensor
 
 
 def _open(rows: Rows, model: SGC | SSGC) -> Tensor | NDArray:
-    source = np.load(rows, mmap_mode="r") if isinstance(rows, str | os.PathLike) else rows
+    source = rows if isinstance(rows, Tensor) else open_array(rows, "rows")
     width = model.layer.fc.in_features
     if source.ndim != 2 or source.shape[1] != width:
         raise ValueError(f"rows must have the model's shape (N, {width}), but has shape {tuple(source.shape)}.")

@@ -17,6 +17,7 @@ from torch import Tensor
 from sgc_dgl import filters
 from sgc_dgl.graph import Graph, Operator, prepare
 from sgc_dgl.propagation import propagate
+from sgc_dgl.tasks.checks import check_integer
 from sgc_dgl.tasks.clustering.k_means import k_means
 from sgc_dgl.tasks.clustering.links import adjacency, lookalikes, modularity
 from sgc_dgl.tasks.clustering.projection import project
@@ -109,8 +110,7 @@ def _check(n_clusters: int, num_nodes: int, seed: int, k: int | None) -> None:
         raise TypeError(f"n_clusters must be an integer, but is {n_clusters!r}.")
     if not 2 <= n_clusters <= num_nodes:
         raise ValueError(f"n_clusters must be from 2 to the number of nodes, {num_nodes:,}, but is {n_clusters:,}.")
-    if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
-        raise ValueError(f"seed must be an integer from 0 to 2**32 - 1, but is {seed!r}.")
+    check_integer("seed", seed)
     if k is not None:
         filters.check_hops(k)
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from torch import Tensor
 
 from sgc_dgl.graph import Operator, prepare
 from sgc_dgl.tasks import storage
+from sgc_dgl.tasks.checks import check_integer
 from sgc_dgl.tasks.linear import probabilities
 from sgc_dgl.tasks.matrix import Matrix, read_matrix
 from sgc_dgl.tasks.node_classifier.labels import ClassWeight, read_labels
@@ -71,8 +71,7 @@ class NodeClassifier:
         given |= {"normalize": normalize, "reduce": reduce, "self_training": self_training}
         self.fixed = {name: _plain(value) for name, value in given.items() if value is not None}
         Settings(**self.fixed)  # Refuses a bad value now, not after the data has loaded.
-        if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
-            raise ValueError(f"seed must be an integer from 0 to 2**32 - 1, but is {seed!r}.")
+        check_integer("seed", seed)
         self.class_weight: ClassWeight = class_weight
         self.seed: int = int(seed)
         self.progress: bool = progress

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sgc_dgl.graph import node_ids
+from sgc_dgl.tasks.checks import MAX_CLASSES
 
 ClassWeight = str | Mapping[Any, float] | None
 
-MAX_CLASSES = 2000
 HELD_OUT_PARTS = 5  # Without val, each fold holds out a fifth of train,
 ENOUGH_VAL = 500  # and folds are added until this many nodes have been held out.
 MAX_FOLD = 20_000  # Settings are compared on at most this many nodes a side. The winner then learns from all.

@@ -4,7 +4,7 @@ import json
 import math
 import os
 from collections.abc import Iterable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from sgc_dgl import filters
 from sgc_dgl.tasks import storage
+from sgc_dgl.tasks.checks import check_integer
 from sgc_dgl.tasks.progress import progress_bar
 from sgc_dgl.tasks.text.graph import text_graph
 from sgc_dgl.tasks.text.inputs import read_labels, read_texts
@@ -66,8 +67,7 @@ class TextClassifier:
         filters.check_hops(k)
         filters.check_alpha(alpha)
         for name, value, least in ("window", window, 2), ("max_words", max_words, 1), ("seed", seed, 0):
-            if not (isinstance(value, Integral) and least <= value < 2**32):
-                raise ValueError(f"{name} must be an integer from {least} to 2**32 - 1, but is {value!r}.")
+            check_integer(name, value, least)
         if not (l2 is None or (isinstance(l2, Real) and 0 < l2 < math.inf)):
             raise ValueError(f"l2 must be a positive number, or None to have it chosen, but is {l2!r}.")
         if not (tokenizer is None or callable(tokenizer)):
