@@ -1,6 +1,5 @@
 """Reading each accepted form of graph as a checked list of edges."""
 
-import sys
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,6 +8,7 @@ from torch import Tensor
 
 from sgc_dgl.compat import is_dgl_graph
 from sgc_dgl.kernels.matrix import MAX_NODES
+from sgc_dgl.sparse_checks import check_sparse, is_scipy_sparse
 
 Graph: TypeAlias = Any
 """A `DGLGraph`, a (2, E) integer tensor or array, a SciPy or torch sparse matrix, or an `Operator`."""
@@ -28,9 +28,11 @@ def read_edges(graph: Graph, num_nodes: int | None = None) -> Edges:
     if is_dgl_graph(graph):
         edges = _of_dgl_graph(graph)
     elif isinstance(graph, Tensor) and graph.layout != torch.strided:
+        check_sparse(graph, "graph")
         entries = graph.to_sparse_coo().coalesce()
         edges = _of_matrix(graph.shape, entries.indices(), entries.values())
-    elif "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(graph):
+    elif is_scipy_sparse(graph):
+        check_sparse(graph, "graph")
         entries = graph.tocoo()
         edges = _of_matrix(graph.shape, torch.tensor(np.stack([entries.row, entries.col])), torch.tensor(entries.data))
     elif isinstance(graph, Tensor | np.ndarray):

@@ -35,9 +35,14 @@ def node_ids(nodes: Nodes, num_nodes: int, name: str = "nodes") -> Tensor:
     chosen = chosen.long()
     if chosen.is_cuda and torch.cuda.is_current_stream_capturing():
         return chosen  # A captured graph cannot read them. torch's indexing checks them on the card.
-    for node in map(int, chosen.aminmax()):
+    lowest, highest = map(int, chosen.aminmax())
+    for node in lowest, highest:
         if not 0 <= node < num_nodes:
             raise ValueError(f"{name} holds the id {node}, but the graph's ids go from 0 to {num_nodes - 1}.")
+    if highest <= 1 and len(chosen) == num_nodes > 2:
+        raise ValueError(
+            f"{name} has a 0 or a 1 for each node, like a mask, but integers are node ids. Pass the mask {name} == 1."
+        )
     return chosen
 
 
