@@ -1,41 +1,58 @@
 """Generated graphs for the benchmarks."""
 
+import math
+
 import torch
 
 
-def power_law(nodes, edges, *, device="cpu", seed=0):
-    """Return a (2, E) undirected graph with power-law degrees, communities and shuffled ids, without self-loops.
+def power_law(nodes, edges, **options):
+    """The edges of `communities`."""
+    return communities(nodes, edges, **options)[0]
 
-    Expected degrees follow a power law of exponent 2.5. There are 50 communities, and 70% of the edges are drawn
-    inside one. Repeated pairs are dropped and redrawn, until E is within 1% of `edges`.
+
+def planted(nodes, edges, width, classes, *, signal=0.15, **options):
+    """Return edges, features and labels. A class is a community, and its mean is `signal` times the noise."""
+    pairs, labels = communities(nodes, edges, count=classes, **options)
+    generator = torch.Generator().manual_seed(options.get("seed", 0))
+    means = signal * torch.randn(classes, width, generator=generator)
+    return pairs, torch.randn(nodes, width, generator=generator).add_(means[labels]), labels
+
+
+def communities(nodes, edges, *, count=50, homophily=0.7, device="cpu", seed=0):
+    """Return a (2, E) undirected graph with shuffled ids and no self-loops, and each node's community.
+
+    Expected degrees follow a power law of exponent 2.5, and a share `homophily` of the edges is drawn inside one of the
+    `count` communities. Repeated pairs are dropped and redrawn, until E is within 1% of `edges`. The second half of the
+    list is the first one reversed.
     """
     generator = torch.Generator(device).manual_seed(seed)
     options = {"generator": generator, "device": device}
     rank = torch.randperm(nodes, **options).double()
     cumulative = torch.cat([rank.new_zeros(1), ((rank + 5) ** (-2 / 3)).cumsum(0)])
-    size = -(-nodes // 50)
+    size = math.ceil(nodes / count)
 
-    def draw(low, high, count):
-        at = low + (high - low) * torch.rand(count, dtype=torch.float64, **options)
+    def draw(low, high, draws):
+        at = low + (high - low) * torch.rand(draws, dtype=torch.float64, **options)
         return (torch.searchsorted(cumulative, at) - 1).clamp(0, nodes - 1)
 
     pairs = torch.empty(0, dtype=torch.int64, device=device)
     while (missing := edges // 2 - len(pairs)) > edges // 200:
         one = draw(0, cumulative[-1], missing)
-        inside = torch.rand(missing, **options) < 0.7
+        inside = torch.rand(missing, **options) < homophily
         first = one // size * size
         low, high = cumulative[first * inside], cumulative[torch.where(inside, first + size, nodes).clamp(max=nodes)]
         other = draw(low, high, missing)
         drawn = (torch.minimum(one, other) * nodes + torch.maximum(one, other))[one != other]
         pairs = torch.cat([pairs, drawn]).unique()
-    half = shuffled(torch.stack([pairs // nodes, pairs % nodes]), nodes, generator)
-    return torch.cat([half, half.flip(0)], dim=1)
+    new_ids = torch.randperm(nodes, **options)
+    pairs = pairs[torch.randperm(len(pairs), **options)]
+    half = new_ids[torch.stack([pairs // nodes, pairs % nodes])]
+    return torch.cat([half, half.flip(0)], dim=1), new_ids.argsort() // size
 
 
-def shuffled(edges, nodes, generator=None):
+def shuffled(edges, nodes):
     """Renumber the nodes at random, and list the edges in a random order."""
-    options = {"generator": generator, "device": edges.device}
-    return torch.randperm(nodes, **options)[edges[:, torch.randperm(edges.shape[1], **options)]]
+    return torch.randperm(nodes)[edges[:, torch.randperm(edges.shape[1])]]
 
 
 def with_loops(edges, nodes):

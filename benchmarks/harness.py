@@ -5,11 +5,55 @@ import gc
 import math
 import re
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
+
+# A process starts with its parent's peak memory, so a small one stands in between.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print()
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # From glibc's malloc.h.
+
+
+class Process(NamedTuple):
+    seconds: float
+    peak_gb: float
+    printed: str
+
+
+def keep_freed_memory():
+    """Put glibc's allocator in the steady state of a long job, in which no contender pays for page faults."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, -1)
+
+
+def time_process(*arguments, rounds=1):
+    """Run Python with `arguments` in this folder, and return the run of median length."""
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
+    runs = []
+    for _ in range(rounds):
+        output = subprocess.check_output(command, cwd=Path(__file__).parent, text=True)
+        printed, _, last_line = output.rstrip().rpartition("\n")
+        seconds, peak_kb = map(float, last_line.split())
+        runs.append(Process(seconds, peak_kb * 1024 / 1e9, printed))
+    return statistics.median_low(runs)
+
+
+def timed(call, *arguments, **options):
+    """Return the seconds that one call takes, and its result."""
+    start = time.perf_counter()
+    result = call(*arguments, **options)
+    return time.perf_counter() - start, result
 
 
 def check_agreement(calls, tolerance=1e-4):
