@@ -7,8 +7,8 @@ import time
 import torch
 
 from sgc_dgl import NodeClassifier, datasets, prepare
+from sgc_dgl.progress import progress_bar
 from sgc_dgl.tasks import recipes
-from sgc_dgl.tasks.progress import progress_bar
 
 
 def options(description, models, default, runs):

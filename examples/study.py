@@ -12,9 +12,9 @@ from matplotlib.ticker import LogLocator
 from sgc_dgl import SGC, NodeClassifier, datasets, filters, propagate
 from sgc_dgl.atomic import replacing
 from sgc_dgl.compat import import_dgl
+from sgc_dgl.progress import progress_bar
 from sgc_dgl.tasks import recipes
 from sgc_dgl.tasks.minibatch import fit_head, predict_head
-from sgc_dgl.tasks.progress import progress_bar
 
 FILTERS = {"SGC": filters.sgc, "SSGC": filters.ssgc, "APPNP": filters.appnp}
 COLOURS = {"SGC": "#0072B2", "SSGC": "#D55E00", "APPNP": "#009E73", "GCN": "#666666", "NodeClassifier": "#CC79A7"}

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sgc_dgl.tasks.progress import progress_bar
+from sgc_dgl.progress import progress_bar
 
 Column = str | int
 T = TypeVar("T")

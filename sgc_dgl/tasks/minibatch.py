@@ -18,8 +18,8 @@ from torch.optim.adam import adam
 
 from sgc_dgl.graph import Nodes, node_ids
 from sgc_dgl.nn import SGC, SSGC
+from sgc_dgl.progress import progress_bar
 from sgc_dgl.tasks.out_of_core.sources import open_array
-from sgc_dgl.tasks.progress import progress_bar
 
 Rows = Tensor | NDArray | str | os.PathLike[str]
 BATCH_SIZE = 4096

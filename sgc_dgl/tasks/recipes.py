@@ -9,9 +9,9 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from sgc_dgl.graph import Graph, Nodes, node_ids
 from sgc_dgl.nn import SGC, SSGC
+from sgc_dgl.progress import progress_bar
 from sgc_dgl.propagation import propagate
 from sgc_dgl.tasks.minibatch import fit_head
-from sgc_dgl.tasks.progress import progress_bar
 
 
 class Recipe(NamedTuple):

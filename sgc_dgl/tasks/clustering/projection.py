@@ -7,9 +7,9 @@ from torch import Tensor
 
 from sgc_dgl import filters
 from sgc_dgl.graph import Operator
+from sgc_dgl.learning.matrix import Matrix
+from sgc_dgl.learning.scaling import Scaled, Scaling, looks_like_counts
 from sgc_dgl.propagation import propagate
-from sgc_dgl.tasks.matrix import Matrix
-from sgc_dgl.tasks.scaling import Scaled, Scaling, looks_like_counts
 
 POWER_STEPS = 4
 SPARE_DIRECTIONS = 16

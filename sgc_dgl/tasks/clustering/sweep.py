@@ -16,13 +16,13 @@ from torch import Tensor
 
 from sgc_dgl import filters
 from sgc_dgl.graph import Graph, Operator, prepare
+from sgc_dgl.learning.checks import check_integer
+from sgc_dgl.learning.matrix import read_matrix
+from sgc_dgl.progress import progress_bar
 from sgc_dgl.propagation import propagate
-from sgc_dgl.tasks.checks import check_integer
 from sgc_dgl.tasks.clustering.k_means import k_means
 from sgc_dgl.tasks.clustering.links import adjacency, lookalikes, modularity
 from sgc_dgl.tasks.clustering.projection import project
-from sgc_dgl.tasks.matrix import read_matrix
-from sgc_dgl.tasks.progress import progress_bar
 
 DEPTHS = (1, 2, 4, 8, 12, 16, 24, 32, 45, 60)
 PATIENCE = 4  # The sweep ends after this many depths with no gain.

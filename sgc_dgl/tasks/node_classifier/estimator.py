@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sgc_dgl.graph import Operator, prepare
-from sgc_dgl.tasks import storage
-from sgc_dgl.tasks.checks import check_integer
-from sgc_dgl.tasks.linear import probabilities
-from sgc_dgl.tasks.matrix import Matrix, read_matrix
+from sgc_dgl.learning import storage
+from sgc_dgl.learning.checks import check_integer
+from sgc_dgl.learning.linear import probabilities
+from sgc_dgl.learning.matrix import Matrix, read_matrix
+from sgc_dgl.learning.scaling import Scaled
+from sgc_dgl.progress import progress_bar
 from sgc_dgl.tasks.node_classifier.labels import ClassWeight, read_labels
 from sgc_dgl.tasks.node_classifier.model import Model, Settings
 from sgc_dgl.tasks.node_classifier.search import Search
-from sgc_dgl.tasks.progress import progress_bar
-from sgc_dgl.tasks.scaling import Scaled
 
 FORMAT = 1
 

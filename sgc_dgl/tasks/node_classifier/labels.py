@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sgc_dgl.graph import node_ids
-from sgc_dgl.tasks.checks import MAX_CLASSES
+from sgc_dgl.learning.checks import MAX_CLASSES
 
 ClassWeight = str | Mapping[Any, float] | None
 

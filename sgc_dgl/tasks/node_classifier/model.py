@@ -18,9 +18,9 @@ from torch import Tensor
 
 from sgc_dgl import filters
 from sgc_dgl.graph import Operator
+from sgc_dgl.learning.linear import Linear
+from sgc_dgl.learning.scaling import SCALINGS, Scaled, Scaling
 from sgc_dgl.propagation import propagate
-from sgc_dgl.tasks.linear import Linear
-from sgc_dgl.tasks.scaling import SCALINGS, Scaled, Scaling
 
 MAX_ROUNDS = 100
 

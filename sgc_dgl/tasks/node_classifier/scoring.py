@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from sgc_dgl.tasks.linear import Linear, probabilities
+from sgc_dgl.learning.linear import Linear, probabilities
 from sgc_dgl.tasks.node_classifier.labels import Labelled
 
 SPREADS = (0.25, 0.5, 0.75, 1.0, 1.4, 2.0, 2.8, 4.0, 6.0, 9.0)  # Root mean squares to try for the logits.

@@ -9,13 +9,13 @@ from dataclasses import replace
 from typing import Any
 
 from sgc_dgl.graph import Operator
-from sgc_dgl.tasks.matrix import Matrix
+from sgc_dgl.learning.matrix import Matrix
+from sgc_dgl.learning.scaling import looks_like_counts
 from sgc_dgl.tasks.node_classifier.labels import Labels
 from sgc_dgl.tasks.node_classifier.model import Model, Settings
 from sgc_dgl.tasks.node_classifier.scoring import Score
 from sgc_dgl.tasks.node_classifier.spaces import DIRECTIONS
 from sgc_dgl.tasks.node_classifier.trials import Trial, Trials
-from sgc_dgl.tasks.scaling import looks_like_counts
 
 KS = (0, 1, 2, 4, 8, 16, 32)
 ALPHAS = (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85)

@@ -12,10 +12,10 @@ from torch import Tensor
 
 from sgc_dgl import filters
 from sgc_dgl.graph import Operator
+from sgc_dgl.learning.linear import Design, Linear
+from sgc_dgl.learning.scaling import Scaled
 from sgc_dgl.propagation import propagate
-from sgc_dgl.tasks.linear import Design, Linear
 from sgc_dgl.tasks.node_classifier.model import Model, Settings, inverse_lengths
-from sgc_dgl.tasks.scaling import Scaled
 
 DIRECTIONS = 128
 SMOOTHING_HOPS = 4

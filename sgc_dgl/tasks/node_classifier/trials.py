@@ -9,14 +9,14 @@ import torch
 
 from sgc_dgl import filters
 from sgc_dgl.graph import Operator
+from sgc_dgl.learning.linear import Linear, fit_logistic
+from sgc_dgl.learning.matrix import Matrix
+from sgc_dgl.learning.scaling import Scaled, Scaling
 from sgc_dgl.propagation import propagate
-from sgc_dgl.tasks.linear import Linear, fit_logistic
-from sgc_dgl.tasks.matrix import Matrix
 from sgc_dgl.tasks.node_classifier.labels import Labelled, Labels
 from sgc_dgl.tasks.node_classifier.model import Model, Settings
 from sgc_dgl.tasks.node_classifier.scoring import Score, score
 from sgc_dgl.tasks.node_classifier.spaces import Space
-from sgc_dgl.tasks.scaling import Scaled, Scaling
 
 PUPILS = 4000  # Self-training labels at most this many nodes.
 SMOOTHING_HOPS = 8

@@ -12,13 +12,13 @@ import torch
 from sgc_dgl.graph import Nodes, node_ids
 from sgc_dgl.kernels import Matrix, choose_backend
 from sgc_dgl.kernels.cpu import hops
+from sgc_dgl.progress import progress_bar
 from sgc_dgl.propagation.functional import check_hop_weights
 from sgc_dgl.tasks.out_of_core.budget import Budget, check_disk
 from sgc_dgl.tasks.out_of_core.operator import build_matrix
 from sgc_dgl.tasks.out_of_core.sources import Source, chunks, identify, open_array, open_edges, open_features, spans
 from sgc_dgl.tasks.out_of_core.store import Store
 from sgc_dgl.tasks.out_of_core.team import Team, choose_device, ranks_on_card
-from sgc_dgl.tasks.progress import progress_bar
 
 
 def precompute(

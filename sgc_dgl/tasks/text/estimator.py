@@ -12,9 +12,9 @@ import torch
 from numpy.typing import NDArray
 
 from sgc_dgl import filters
-from sgc_dgl.tasks import storage
-from sgc_dgl.tasks.checks import check_integer
-from sgc_dgl.tasks.progress import progress_bar
+from sgc_dgl.learning import storage
+from sgc_dgl.learning.checks import check_integer
+from sgc_dgl.progress import progress_bar
 from sgc_dgl.tasks.text.graph import text_graph
 from sgc_dgl.tasks.text.inputs import read_labels, read_texts
 from sgc_dgl.tasks.text.model import Filter, Model, Problem

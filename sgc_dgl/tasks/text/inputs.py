@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sgc_dgl.tasks.checks import MAX_CLASSES
+from sgc_dgl.learning.checks import MAX_CLASSES
 
 
 def read_texts(texts: Any, name: str) -> list[str]:

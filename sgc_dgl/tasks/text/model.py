@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sgc_dgl.graph import Operator
+from sgc_dgl.learning.matrix import SparseRows
 from sgc_dgl.propagation import propagate
-from sgc_dgl.tasks.matrix import SparseRows
 from sgc_dgl.tasks.text.svm import Features, fit_svm
 
 PRIOR_DOCUMENTS = 2  # A word's classes are counted as if it also stood in this many average documents.

@@ -12,10 +12,10 @@ from sklearn.metrics import normalized_mutual_info_score
 from sklearn.preprocessing import normalize
 
 from sgc_dgl import prepare
+from sgc_dgl.learning.matrix import read_matrix
 from sgc_dgl.tasks.clustering import links, score_clusters
 from sgc_dgl.tasks.clustering.k_means import k_means
 from sgc_dgl.tasks.clustering.projection import project
-from sgc_dgl.tasks.matrix import read_matrix
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30))

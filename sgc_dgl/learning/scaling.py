@@ -15,7 +15,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sgc_dgl.tasks.matrix import Matrix, SparseRows, values
+from sgc_dgl.learning.matrix import Matrix, SparseRows, values
 
 SCALINGS = ("tfidf", "unit", "standard", "none")
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize, scale
 
-from sgc_dgl.tasks.matrix import read_matrix
-from sgc_dgl.tasks.scaling import SCALINGS, Scaled, Scaling, looks_like_counts
+from sgc_dgl.learning.matrix import read_matrix
+from sgc_dgl.learning.scaling import SCALINGS, Scaled, Scaling, looks_like_counts
 
 EXPECTED = {
     "tfidf": lambda counts: TfidfTransformer().fit_transform(counts).toarray(),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from sgc_dgl.tasks import storage
+from sgc_dgl.learning import storage
 
 WEIGHT = np.arange(6.0).reshape(2, 3).T  # Not contiguous, which safetensors would write in the wrong order.
 

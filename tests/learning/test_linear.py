@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from sgc_dgl.tasks.linear import Design, Linear, fit_logistic, probabilities
+from sgc_dgl.learning.linear import Design, Linear, fit_logistic, probabilities
 
 
 def problem(seed, classes):

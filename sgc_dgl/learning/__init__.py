@@ -1,0 +1,1 @@
+"""What the tasks share: column encoding, labels, splits, solvers, SVD, the estimator base and storage."""
