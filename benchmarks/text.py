@@ -19,8 +19,8 @@ from text_peers import graph_by_loop, svm
 
 from sgc_dgl import TextClassifier, propagate
 from sgc_dgl.datasets.text import load_text
+from sgc_dgl.learning.tokens import encode
 from sgc_dgl.tasks.text.graph import text_graph
-from sgc_dgl.tasks.text.tokens import encode
 
 SCRIPT = """
 import json, sys, sgc_dgl

@@ -1,6 +1,6 @@
 """Text classification on a graph of words and documents."""
 
+from sgc_dgl.learning.tokens import tokenize
 from sgc_dgl.tasks.text.estimator import TextClassifier
-from sgc_dgl.tasks.text.tokens import tokenize
 
 __all__ = ["TextClassifier", "tokenize"]

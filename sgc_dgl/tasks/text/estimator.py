@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from sgc_dgl import filters
 from sgc_dgl.learning import storage
 from sgc_dgl.learning.checks import check_integer
+from sgc_dgl.learning.tokens import Tokenizer, encode, tokenize
 from sgc_dgl.progress import progress_bar
 from sgc_dgl.tasks.text.graph import text_graph
 from sgc_dgl.tasks.text.inputs import read_labels, read_texts
 from sgc_dgl.tasks.text.model import Filter, Model, Problem
-from sgc_dgl.tasks.text.tokens import Tokenizer, encode, tokenize
 from sgc_dgl.tasks.text.tuning import tune
 
 FORMAT = 1

@@ -9,8 +9,8 @@ import scipy.sparse as sp
 import torch
 
 from sgc_dgl.graph import Operator, prepare
+from sgc_dgl.learning.tokens import Corpus
 from sgc_dgl.tasks.text.pmi import positive_pmi
-from sgc_dgl.tasks.text.tokens import Corpus
 
 
 def text_graph(corpus: Corpus, counts: sp.csr_array, window: int) -> Operator:

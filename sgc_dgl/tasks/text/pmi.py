@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from sgc_dgl.kernels.jit import jit
-from sgc_dgl.tasks.text.tokens import Corpus
+from sgc_dgl.learning.tokens import Corpus
 
 
 def positive_pmi(corpus: Corpus, window: int) -> sp.csr_array:

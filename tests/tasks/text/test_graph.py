@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sgc_dgl import filters, propagate
+from sgc_dgl.learning.tokens import encode
 from sgc_dgl.tasks.text.graph import text_graph
 from sgc_dgl.tasks.text.model import Filter, Problem, document_rows, word_importance
 from sgc_dgl.tasks.text.pmi import positive_pmi
-from sgc_dgl.tasks.text.tokens import encode
 
 DOCUMENTS = st.lists(st.text("abcdefgh", max_size=30), min_size=1, max_size=8).filter(any)
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sgc_dgl.learning.tokens import encode
 from sgc_dgl.tasks.text import tokenize
-from sgc_dgl.tasks.text.tokens import encode
 
 
 # Saved models were fitted with these very rules. To change one, add a format version.
