@@ -1,0 +1,113 @@
+"""Text as numbers, in the spellings that programs, spreadsheets and people use."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+# What R, pandas, SQL, Weka and spreadsheets write for "no value", in lower case.
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "-nan", "nat", "<na>", "null", "(null)", "none", "\\n", "?"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+GROUPING_MARK = {".": ",", ",": "."}  # by decimal mark
+
+_SPACES = " '\u2019"  # These group thousands too, beside either decimal mark.
+_CURRENCY = "[$\u20ac\u00a3\u00a5\u20b9]"
+_UNIT = "%|[\\pL\u00b0][\\pL/23]{0,3}"
+_LONGEST_NUMBER = 64
+
+
+def is_missing(text: pa.Array, markers: Collection[str] = MISSING) -> NDArray[np.bool_]:
+    """Which cells are null, empty, or one of `markers` in any letter case."""
+    markers = ["", *(marker.lower() for marker in markers)]
+    longest = max(map(len, markers))
+    starts = pc.utf8_slice_codeunits(text.fill_null(""), 0, longest + 1)  # Long texts need not be lowered whole.
+    return pc.is_in(pc.utf8_lower(starts), pa.array(markers, text.type)).to_numpy(zero_copy_only=False)
+
+
+def parse_numbers(text: pa.Array, decimal: str = ".") -> NDArray[np.float64]:
+    """Each cell's value, or NaN where it is no number.
+
+    Thousands may be grouped, and a negative number may be `(5)` or `5-`. A currency sign is dropped. So is a unit,
+    such as `%` or `kg`, but only if every number has the same one: `5k` beside `500` is not 5.
+    """
+    if decimal == ".":
+        with suppress(pa.ArrowInvalid):
+            return _as_floats(pc.if_else(pc.equal(text, ""), None, text))
+    short = pc.if_else(pc.less_equal(pc.binary_length(text), _LONGEST_NUMBER), text, None)
+    encoded = pc.dictionary_encode(short.fill_null(""))
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    return _parse_distinct(encoded.dictionary, decimal)[encoded.indices.to_numpy()]
+
+
+def decimal_marks(text: pa.Array) -> set[str]:
+    """The decimal marks under which every number in the column can be read: both for `1,234`, and one for `1,5`."""
+    fits = {mark: ~np.isnan(parse_numbers(text, mark)) for mark in GROUPING_MARK}
+    is_number = fits["."] | fits[","]
+    return {mark for mark in GROUPING_MARK if fits[mark][is_number].all()}
+
+
+def parse_vectors(text: pa.Array) -> NDArray[np.float32] | None:
+    """Cells such as `0.9, 0.1` or `[1 2]` as a matrix, with NaN in the rows of missing cells.
+
+    The result is None unless all other cells are lists of numbers, of one length.
+    """
+    present = ~is_missing(text)
+    cells = text.filter(present)
+    if not len(cells) or _split_vectors(cells[:10]) is None:  # Most columns are ruled out at a glance.
+        return None
+    vectors = _split_vectors(cells)
+    if vectors is None:
+        return None
+    matrix = np.full((len(text), vectors.shape[1]), np.nan, np.float32)
+    matrix[present] = vectors
+    return matrix
+
+
+def _parse_distinct(text: pa.Array, decimal: str) -> NDArray[np.float64]:
+    grouping = f"[{GROUPING_MARK[decimal]}{_SPACES}]"
+    whole = f"[0-9]+|[1-9][0-9]{{0,2}}(?:{grouping}[0-9]{{2,3}})*{grouping}[0-9]{{3}}"  # India groups by two.
+    digits = f"(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity)"
+    pattern = (
+        f"^(?P<before>[-+(]?(?:{_CURRENCY} ?-?)?)(?P<digits>{digits})"
+        f"(?P<after>[-)]?(?: ?{_CURRENCY})?)(?: ?(?P<unit>{_UNIT}))?$"
+    )
+    plain = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\u2212", "-")  # wide digits, no-break spaces
+    parts = pc.extract_regex(pc.utf8_trim_whitespace(plain), pattern)
+
+    number = pc.replace_substring_regex(pc.struct_field(parts, "digits"), grouping, "")
+    values = _as_floats(pc.replace_substring(number, decimal, "."))
+    before, after, unit = (pc.struct_field(parts, name).fill_null("") for name in ("before", "after", "unit"))
+    is_negative = _matches(before, "[-(]") | _matches(after, "-")
+    is_unbalanced = _matches(before, r"\(") != _matches(after, r"\)")
+    values = np.where(is_unbalanced, np.nan, np.where(is_negative, -values, values))
+    if len(pc.unique(unit.filter(~np.isnan(values)))) > 1:
+        values[_matches(unit, ".")] = np.nan
+    return values
+
+
+def _split_vectors(text: pa.Array) -> NDArray[np.float64] | None:
+    inside = pc.utf8_trim(text, "[](){} \t\r\n")
+    for separator in ",;|":
+        inside = pc.replace_substring(inside, separator, " ")
+    items = pc.ascii_split_whitespace(inside)
+    lengths = pc.list_value_length(items).to_numpy()
+    if (lengths != lengths[0]).any() or (lengths[0] == 1 and not _matches(text, r"^\[").all()):
+        return None
+    try:
+        return _as_floats(pc.list_flatten(items)).reshape(len(text), -1)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _as_floats(text: pa.Array) -> NDArray[np.float64]:
+    return pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return pc.match_substring_regex(text, pattern).to_numpy(zero_copy_only=False)
