@@ -1,52 +1,54 @@
 """Feature matrices as users bring them, in the form that is cheapest to multiply."""
 
-from typing import Any, TypeAlias
+import sys
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 import scipy.sparse as sp
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-Matrix: TypeAlias = NDArray | sp.csr_array
+from sgc_dgl.sparse_checks import check_sparse
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Features: TypeAlias = Union[torch.Tensor, ArrayLike, sp.sparray, sp.spmatrix, "DataFrame"]
+"""What users may pass: one row a node, dense or sparse."""
+FeatureMatrix: TypeAlias = NDArray | sp.csr_array
+"""What `check_features` makes of it."""
+
 SPARSE_BELOW = 0.2  # share of entries that are not zero
 
 
-def read_matrix(feat: Any) -> Matrix:
+def is_frame(feat: object) -> bool:
+    """Tell whether `feat` is a pandas DataFrame. If pandas was never imported, it cannot be."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(feat, pandas.DataFrame)
+
+
+def check_features(feat: Features) -> FeatureMatrix:
     """Check (N, F) features, and hold them dense or sparse by what they contain, however they were stored."""
-    matrix = _from_tensor(feat) if isinstance(feat, torch.Tensor) else feat if sp.issparse(feat) else np.asarray(feat)
+    matrix = _on_host(feat)
     if matrix.ndim != 2 or 0 in matrix.shape:
         raise ValueError(f"feat must have one row a node and at least one column, but has shape {matrix.shape}.")
     if matrix.dtype.kind not in "biuf":
         try:
             matrix = matrix.astype(np.float64, casting="unsafe" if matrix.dtype == object else "same_kind")
         except (TypeError, ValueError):
-            raise TypeError(f"feat must hold real numbers, but holds {matrix.dtype}. Encode text first.") from None
-    dtype = np.result_type(matrix.dtype, np.float32)
-    limit = SPARSE_BELOW * matrix.shape[0] * matrix.shape[1]
-
-    if sp.issparse(matrix):
-        matrix = sp.csr_array(matrix, dtype=dtype, copy=True)
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        matrix = matrix if matrix.nnz < limit else matrix.toarray()
-    elif np.count_nonzero(present := matrix != 0) < limit:
-        rows, columns = np.divmod(np.flatnonzero(present), matrix.shape[1])  # Five times as fast as SciPy's own way.
-        starts = np.searchsorted(rows, np.arange(len(matrix) + 1))
-        matrix = sp.csr_array((matrix[rows, columns].astype(dtype), columns, starts), shape=matrix.shape)
-    else:
-        matrix = np.ascontiguousarray(matrix, dtype)
-
-    if not np.isfinite(values(matrix)).all():
-        with np.errstate(invalid="ignore"):
-            nodes = np.flatnonzero(np.isnan(matrix @ np.zeros(matrix.shape[1], dtype)))
-        raise ValueError(
-            f"feat has NaN or infinite values in {len(nodes):,} rows, first in row {nodes[0]}. "
-            "Fill them in, for example with 0 or the column's mean."
-        )
+            raise TypeError(
+                f"feat must hold real numbers, but holds {matrix.dtype}. Pass other columns in a DataFrame."
+            ) from None
+    matrix = _cheapest_form(matrix)
+    _check_finite(matrix)
     return matrix
 
 
-def values(matrix: Matrix) -> NDArray:
+Matrix: TypeAlias = FeatureMatrix
+read_matrix = check_features
+
+
+def values(matrix: FeatureMatrix) -> NDArray:
     """The numbers that `matrix` stores."""
     return matrix if isinstance(matrix, np.ndarray) else matrix.data
 
@@ -65,7 +67,17 @@ class SparseRows:
         )
 
 
-def _from_tensor(feat: torch.Tensor) -> Any:
+def _on_host(feat: Any) -> Any:
+    """`feat` as a NumPy array, or as a SciPy matrix with sound indices."""
+    if sp.issparse(feat):
+        check_sparse(feat, "feat")
+        return feat
+    if isinstance(feat, np.ma.MaskedArray):
+        return feat.astype(np.float64).filled(np.nan)
+    if not isinstance(feat, torch.Tensor):
+        return np.asarray(feat)
+    if feat.layout != torch.strided:
+        check_sparse(feat, "feat")
     feat = feat.detach().cpu()
     if feat.dtype in (torch.float16, torch.bfloat16):
         feat = feat.float()
@@ -73,3 +85,31 @@ def _from_tensor(feat: torch.Tensor) -> Any:
         return feat.to_dense().numpy()
     entries = feat.to_sparse_coo().coalesce()
     return sp.coo_array((entries.values().numpy(), tuple(entries.indices().numpy())), shape=feat.shape)
+
+
+def _cheapest_form(matrix: Any) -> FeatureMatrix:
+    dtype = np.result_type(matrix.dtype, np.float32)
+    limit = SPARSE_BELOW * matrix.shape[0] * matrix.shape[1]
+    if sp.issparse(matrix):
+        matrix = sp.csr_array(matrix, dtype=dtype, copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        return matrix if matrix.nnz < limit else matrix.toarray()
+    present = matrix != 0
+    if np.count_nonzero(present) >= limit:
+        return np.ascontiguousarray(matrix, dtype)
+    rows, columns = np.divmod(np.flatnonzero(present), matrix.shape[1])  # Five times as fast as SciPy's own way.
+    starts = np.searchsorted(rows, np.arange(len(matrix) + 1))
+    return sp.csr_array((matrix[rows, columns].astype(dtype), columns, starts), shape=matrix.shape)
+
+
+def _check_finite(matrix: FeatureMatrix) -> None:
+    if np.isfinite(values(matrix)).all():
+        return
+    with np.errstate(invalid="ignore"):
+        zero_or_nan = matrix @ np.zeros(matrix.shape[1], matrix.dtype)
+    nodes = np.flatnonzero(np.isnan(zero_or_nan))
+    raise ValueError(
+        f"feat has NaN or infinite values in {len(nodes):,} rows, first in row {nodes[0]}. "
+        "Fill them in, or pass a DataFrame, in which they count as missing."
+    )

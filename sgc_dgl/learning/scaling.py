@@ -15,7 +15,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sgc_dgl.learning.matrix import Matrix, SparseRows, values
+from sgc_dgl.learning.idf import inverse_document_frequency
+from sgc_dgl.learning.matrix import FeatureMatrix, SparseRows, values
 
 SCALINGS = ("tfidf", "unit", "standard", "none")
 
@@ -28,7 +29,7 @@ class Scaling(NamedTuple):
     mean: NDArray
 
     @classmethod
-    def fit(cls, name: str, matrix: Matrix) -> "Scaling":
+    def fit(cls, name: str, matrix: FeatureMatrix) -> "Scaling":
         columns = _column_weights(name, matrix)
         return cls(name, columns, _column_mean(_weigh(name, matrix, columns)))
 
@@ -36,7 +37,7 @@ class Scaling(NamedTuple):
 class Scaled:
     """Scaled features on a device. Sparse ones stay sparse: their mean is taken away inside each product."""
 
-    def __init__(self, matrix: Matrix, scaling: Scaling, device: torch.device) -> None:
+    def __init__(self, matrix: FeatureMatrix, scaling: Scaling, device: torch.device) -> None:
         self.scaling, self.device = scaling, device
         self._host = _weigh(scaling.name, matrix, scaling.columns)
         self._mean = torch.as_tensor(scaling.mean, dtype=torch.float32, device=device)
@@ -71,13 +72,13 @@ class Scaled:
         return SparseRows(sp.csr_array(self._host.T), self.device)
 
 
-def looks_like_counts(matrix: Matrix) -> bool:
+def looks_like_counts(matrix: FeatureMatrix) -> bool:
     """Tell whether TF-IDF makes sense: nothing is negative, and most entries are zero."""
     stored = values(matrix)
     return stored.min(initial=0) >= 0 and 2 * np.count_nonzero(stored) < matrix.shape[0] * matrix.shape[1]
 
 
-def _column_weights(name: str, matrix: Matrix) -> NDArray:
+def _column_weights(name: str, matrix: FeatureMatrix) -> NDArray:
     if name == "standard":
         deviation = np.sqrt(_column_variance(matrix))
         varies = deviation > 8 * np.finfo(matrix.dtype).eps * np.abs(_column_mean(matrix))
@@ -85,12 +86,11 @@ def _column_weights(name: str, matrix: Matrix) -> NDArray:
     # Every weight shares one factor, which keeps squares within float32 whatever the unit.
     largest = float(max(values(matrix).max(initial=0), -values(matrix).min(initial=0))) or 1.0
     if name == "tfidf":
-        rows_with_word = np.asarray((matrix != 0).sum(0)).ravel()
-        return (np.log((1 + matrix.shape[0]) / (1 + rows_with_word)) + 1) / largest
+        return inverse_document_frequency(matrix) / largest
     return np.full(matrix.shape[1], 1 / largest)
 
 
-def _weigh(name: str, matrix: Matrix, columns: NDArray) -> Matrix:
+def _weigh(name: str, matrix: FeatureMatrix, columns: NDArray) -> FeatureMatrix:
     columns, unit_rows = columns.astype(matrix.dtype), name in ("tfidf", "unit")
     if isinstance(matrix, np.ndarray):
         weighed = matrix * columns
@@ -107,13 +107,13 @@ def _lengths(squares: NDArray) -> NDArray:
     return np.sqrt(np.where(squares > 0, squares, 1))
 
 
-def _column_mean(matrix: Matrix) -> NDArray:
+def _column_mean(matrix: FeatureMatrix) -> NDArray:
     if isinstance(matrix, np.ndarray):
         return matrix.mean(0, dtype=np.float64)
     return np.bincount(matrix.indices, matrix.data, matrix.shape[1]) / matrix.shape[0]
 
 
-def _column_variance(matrix: Matrix) -> NDArray:
+def _column_variance(matrix: FeatureMatrix) -> NDArray:
     """In float64 and about the mean, so that a column far from zero, such as a date, keeps its digits."""
     mean, (rows, width) = _column_mean(matrix), matrix.shape
     if isinstance(matrix, np.ndarray):

@@ -1,6 +1,7 @@
 """Saved models: one safetensors file of arrays, whose header names the kind of model, a format version and settings.
 
-Nothing is pickled, so opening a file runs no code.
+Nothing is pickled, so opening a file runs no code. A checksum covers all of it. The first release's, under the key
+"sha256", covered only the settings and the arrays' bytes, and such files still open.
 """
 
 import hashlib
@@ -18,6 +19,11 @@ from safetensors.numpy import save as serialise
 from sgc_dgl.atomic import replacing
 
 _KEY = "sgc_dgl"
+_VECTOR, _MATRIX, _BYTES = ("f", 1), ("f", 2), ("u", 1)
+_FIRST_LAYOUTS = {
+    "NodeClassifier": {"weight": _MATRIX, "bias": _MATRIX, "directions": _MATRIX, "columns": _VECTOR, "mean": _VECTOR},
+    "TextClassifier": {"weight": _MATRIX, "bias": _VECTOR, "importance": _VECTOR, "words": _BYTES},
+}
 
 
 class Stored(NamedTuple):
@@ -35,7 +41,8 @@ def save(
         raise ValueError(f"path must name a file, but {target} is a folder. Try {target / 'model.safetensors'}.")
     arrays = {name: np.require(array, requirements="C") for name, array in arrays.items()}
     text = json.dumps(metadata)
-    header = {"kind": kind, "version": version, "metadata": text, "sha256": _digest(arrays, text)}
+    header: dict[str, Any] = {"kind": kind, "version": version, "metadata": text}
+    header["checksum"] = _checksum(header, arrays)
     target.parent.mkdir(parents=True, exist_ok=True)
     with replacing(target) as scratch:
         scratch.write_bytes(serialise(arrays, {_KEY: json.dumps(header)}))
@@ -46,23 +53,51 @@ def load(path: str | os.PathLike[str], kind: str, newest_version: int) -> Stored
     source = Path(path).expanduser()
     if not source.is_file():
         raise FileNotFoundError(f"path must be the file of a saved {kind}, but there is no file {source}.")
+    source.open("rb").close()  # safetensors reports a file that it may not read as missing.
     try:
         with safe_open(source, "numpy") as file:
             header = json.loads((file.metadata() or {})[_KEY])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is not a dict)
-        found, version, text, digest = header["kind"], int(header["version"]), header["metadata"], header["sha256"]
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{source} is damaged, or was not written by {kind}.save.") from error
+        is_whole = _is_whole(header, arrays)
+    except (SafetensorError, KeyError, TypeError, ValueError, AttributeError) as error:
+        raise ValueError(f"{source}: This file is damaged, or was not written by {kind}.save.") from error
+    if not is_whole:
+        raise ValueError(f"{source}: This file is damaged. It does not match its checksum, so copy or save it again.")
+
+    found, version = header["kind"], header["version"]
     if found != kind:
         raise ValueError(f"{source} holds a {found}, not a {kind}. Open it with {found}.load.")
     if version > newest_version:
         raise ValueError(f"{source} has format {version}, and this sgc_dgl reads up to {newest_version}. Upgrade it.")
-    if digest != _digest(arrays, text):
-        raise ValueError(f"{source} is damaged: its contents do not match its checksum. Copy or save it again.")
-    return Stored(arrays, json.loads(text), version)
+    return Stored(arrays, json.loads(header["metadata"]), version)
 
 
-def _digest(arrays: Mapping[str, NDArray], text: str) -> str:
+def pack_json(value: object) -> NDArray[np.uint8]:
+    """`value` as an array, for a vocabulary or anything else that is too long for a header."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def unpack_json(array: NDArray[np.uint8]) -> Any:
+    """What `pack_json` was given."""
+    return json.loads(array.tobytes())
+
+
+def _is_whole(header: dict[str, Any], arrays: Mapping[str, NDArray]) -> bool:
+    if "checksum" in header:
+        fields = {key: value for key, value in header.items() if key != "checksum"}
+        return header["checksum"] == _checksum(fields, arrays)
+    # What the first release's checksum left out is compared with what that release wrote.
+    layout = {name: (array.dtype.kind, array.ndim) for name, array in arrays.items()}
+    is_expected = header["version"] == 1 and layout == _FIRST_LAYOUTS.get(header["kind"])
+    return is_expected and header["sha256"] == _digest(header["metadata"], arrays)
+
+
+def _checksum(header: Mapping[str, Any], arrays: Mapping[str, NDArray]) -> str:
+    layout = {name: (array.dtype.name, array.shape) for name, array in arrays.items()}
+    return _digest(json.dumps([header, layout], sort_keys=True), arrays)
+
+
+def _digest(text: str, arrays: Mapping[str, NDArray]) -> str:
     digest = hashlib.sha256(text.encode())
     for name in sorted(arrays):
         digest.update(arrays[name].tobytes())

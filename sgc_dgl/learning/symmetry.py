@@ -1,0 +1,30 @@
+"""Making every edge work both ways. This needs only SciPy, so readers of files can use it without loading torch."""
+
+import numpy as np
+import scipy.sparse as sp
+
+
+def symmetrize(matrix: sp.sparray | sp.spmatrix) -> sp.csr_array:
+    """Give each linked pair an edge each way, with the larger of its two weights. Weights must not be negative.
+
+    So a graph gives the same result whether its pairs are listed in one direction or in both. Entries that are
+    repeated in one direction add up first, as everywhere in SciPy, unless they are booleans.
+    """
+    links = sp.csr_array(matrix)
+    reverse = sp.csr_array(links.T)
+    both_ways = links if _are_equal(links, reverse) else sp.csr_array(links.maximum(reverse))
+    both_ways.sort_indices()
+    return both_ways
+
+
+def is_symmetric(matrix: sp.sparray | sp.spmatrix) -> bool:
+    """Tell whether each edge has a reverse of the same weight."""
+    links = sp.csr_array(matrix)
+    return (links != links.T).nnz == 0
+
+
+def _are_equal(left: sp.csr_array, right: sp.csr_array) -> bool:
+    """Whether both are stored alike and tidily, which spares an already symmetric graph a third copy."""
+    parts = ("indptr", "indices", "data")
+    is_tidy = left.has_canonical_format and left.data.all()
+    return is_tidy and all(np.array_equal(getattr(left, part), getattr(right, part)) for part in parts)
