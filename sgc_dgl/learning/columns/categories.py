@@ -1,0 +1,54 @@
+"""Categories, one-hot: an output for each level that repeats, and one for gaps."""
+
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from sgc_dgl.learning.columns.cells import GAP, Table, Text
+
+MAX_LEVELS = 50_000  # The commonest are kept.
+_UNSEEN = -2
+
+
+@dataclass
+class Categories:
+    name: str
+    levels: list[str]
+    has_gaps: bool
+
+    @classmethod
+    def fit(cls, name: str, table: Table) -> "Categories":
+        """A level that stands in one row would only name that row, so it gets no output."""
+        text = Text.of(table[name])
+        counts = text.counts
+        repeated = np.flatnonzero(counts > 1)
+        levels = text.distinct.take(repeated).to_pylist()
+        commonest_first = sorted(zip(-counts[repeated], levels, strict=True))[:MAX_LEVELS]
+        return cls(name, [level for _, level in commonest_first], bool((text.codes == GAP).any()))
+
+    @property
+    def widths(self) -> dict[str, int]:
+        return {self.name: len(self.levels) + int(self.has_gaps)}
+
+    def encode(self, table: Table) -> sp.csr_array:
+        """An unseen level gives a row of zeros, unless it is only another spelling of a known one."""
+        text = Text.of(table[self.name])
+        exact = {level: place for place, level in enumerate(self.levels)}
+        loose = {_loosely(level): place for level, place in reversed(exact.items())}  # The commonest spelling wins.
+        places = [
+            exact[cell] if cell in exact else loose.get(_loosely(cell), _UNSEEN) for cell in text.distinct.to_pylist()
+        ]
+        outputs = text.spread(np.array(places, np.int32), gap=len(self.levels) if self.has_gaps else _UNSEEN)
+
+        is_known = outputs != _UNSEEN
+        starts = np.concatenate([[0], is_known.cumsum()]).astype(np.int32)
+        ones = np.ones(starts[-1], np.float32)
+        return sp.csr_array((ones, outputs[is_known], starts), shape=(table.n_rows, self.widths[self.name]))
+
+
+def _loosely(level: str) -> str:
+    """Without what typing and spreadsheets change: letter case, spaces, a full stop, and a code's leading zeros."""
+    plain = " ".join(unicodedata.normalize("NFKC", level).casefold().split()).removesuffix(".")
+    return plain.lstrip("0") if plain.isdigit() else plain

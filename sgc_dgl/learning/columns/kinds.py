@@ -1,0 +1,141 @@
+"""Deciding what a column holds, or why it is of no use, from its type, its name and its cells."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sgc_dgl.learning.columns.cells import GAP, Text, is_date_type, is_list_type, is_map_type, is_number_type, matches
+from sgc_dgl.learning.columns.dates import MOSTLY, looks_like_dates
+from sgc_dgl.learning.columns.numbers import parse_numbers
+from sgc_dgl.learning.columns.values import Column, parse_yes_no, read_vectors, sparse_rows
+from sgc_dgl.learning.tokens import tokenize
+
+EMPTY, CONSTANT = "it is empty", "it is the same in every row"
+IDENTIFIER, ROW_NUMBERS = "it is an identifier", "it numbers the rows"
+
+_ID_NAME = re.compile(r"(?i)^id[\W_]|(?<!pa)(?<!b)id$|(^|[\W_])(key|pk)$|^(index|idx|row|level_0|unnamed: \d+|)$")
+_CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|code|zip|zipcode|postcode|fips)$)|[a-z](Id|ID|Code)$")
+_SEVERAL_WORDS = r"[\s,;|\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_SAMPLE = 1000  # distinct cells
+_FEW = 20  # So few distinct values are levels, and so few rows may count 1, 2, 3... by chance.
+_NEARLY_ALL = 0.9
+_SENTENCE = 5  # words
+
+
+class Useless(Exception):
+    """A column is no feature. The message says why."""
+
+
+def recognise(name: str, cells: pa.Array) -> Column:
+    """The column's kind and spelling. Raises `Useless` for one that is no feature."""
+    if cells.null_count == len(cells):
+        raise Useless(EMPTY)
+    if pa.types.is_dictionary(cells.type):
+        return _category(name, Text.of(cells))
+    if is_map_type(cells):
+        return Column(name, "vector", length=sparse_rows(cells).shape[1])
+    if is_list_type(cells):
+        vectors = read_vectors(cells)
+        return Column(name, "text") if vectors is None else Column(name, "vector", length=vectors.shape[1])
+    if pa.types.is_boolean(cells.type):
+        return _quantity(Column(name, "yes/no"), cells)
+    if is_number_type(cells):
+        return _quantity(Column(name, "number"), cells)
+    if is_date_type(cells):
+        return _quantity(Column(name, "date"), cells)
+    return _recognise_text(name, cells)
+
+
+def _recognise_text(name: str, cells: pa.Array) -> Column:
+    text = Text.of(cells)
+    if not len(text.distinct):
+        raise Useless(EMPTY)
+    sample = text.sample(_SAMPLE)
+    if _is_yes_no(text):
+        return _quantity(Column(name, "yes/no"), cells)
+    if looks_like_dates(text):
+        column = Column(name, "date")
+        column.day_first = column.find_day_first(text.distinct)
+        return _quantity(_with_gap_words(column, text), cells)
+    if _looks_like_numbers(text, sample):
+        column = Column(name, "number")
+        column.decimal = column.find_decimal(text.distinct)
+        return _quantity(_with_gap_words(column, text), cells)
+    if read_vectors(sample) is not None and (vectors := read_vectors(text.distinct)) is not None:
+        return Column(name, "vector", length=vectors.shape[1])
+    return Column(name, "text") if _looks_like_prose(text, sample) else _category(name, text)
+
+
+def _is_yes_no(text: Text) -> bool:
+    if len(text.distinct) > _FEW:
+        return False
+    letters = {word for word in pc.utf8_lower(text.distinct).to_pylist() if len(word) == 1}
+    is_one_pair = any(letters <= set(pair) for pair in ("yn", "tf", "10"))  # n, f and t are three levels.
+    return is_one_pair and not np.isnan(parse_yes_no(text.distinct)).any()
+
+
+def _looks_like_numbers(text: Text, sample: pa.Array) -> bool:
+    if matches(sample, r"^0\d+$").any():  # Leading zeros mark codes, as of places.
+        return False
+    is_number = ~np.isnan(parse_numbers(sample, ".")) | ~np.isnan(parse_numbers(sample, ","))
+    has_few_levels = len(sample) <= min(_FEW, len(text.codes) / 2)  # as 0, 1, 2 and 3+
+    return bool(is_number.all() or (is_number.mean() >= MOSTLY and not has_few_levels))
+
+
+def _looks_like_prose(text: Text, sample: pa.Array) -> bool:
+    """Cells of several words are prose, unless they are short names that repeat whole, as `New York` does."""
+    if matches(sample, _SEVERAL_WORDS).mean() < 1 - MOSTLY:
+        return False
+    documents = [tokenize(cell) for cell in sample.to_pylist()]
+    are_long = np.mean([len(words) for words in documents]) >= _SENTENCE
+    are_combinations = 2 * len({word for words in documents for word in words}) < len(sample)
+    return bool(_share_of_unique(text) > MOSTLY or (len(sample) > _FEW and (are_long or are_combinations)))
+
+
+def _with_gap_words(column: Column, text: Text) -> Column:
+    """Among numbers or dates, `unknown`, `-` and `0000-00-00` are gaps. A mistyped value is not, and is refused."""
+    strays = text.distinct.filter(np.isnan(column.parse(text.distinct)))
+    column.gap_words = sorted(strays.filter(~matches(strays, "[1-9]")).to_pylist())
+    return column
+
+
+def _quantity(column: Column, cells: pa.Array) -> Column:
+    values = np.asarray(column.values(cells))[:, 0]
+    present = values[np.isfinite(values)]
+    if not len(present):
+        raise Useless(EMPTY)
+    least, greatest = float(present.min()), float(present.max())
+    if least == greatest and len(present) == len(values):
+        raise Useless(CONSTANT)
+    if column.kind != "number":
+        return column
+
+    has_id_name, has_code_name = _ID_NAME.search(column.name), _CODE_NAME.search(column.name)
+    may_count_rows = len(values) > _FEW and least in (0, 1) and greatest - least + 1 == len(values)
+    if (has_id_name or has_code_name or may_count_rows) and (present % 1 == 0).all():
+        n_distinct = len(np.unique(present))
+        if may_count_rows and n_distinct == len(values) and "rank" not in column.name.lower():
+            raise Useless(IDENTIFIER if column.name.lower().endswith("id") else ROW_NUMBERS)
+        if has_id_name and n_distinct >= _NEARLY_ALL * len(present):
+            raise Useless(IDENTIFIER)
+        if has_code_name:
+            return _category(column.name, Text.of(cells))
+    return column
+
+
+def _category(name: str, text: Text) -> Column:
+    if not len(text.distinct):
+        raise Useless(EMPTY)
+    if len(text.distinct) == 1 and (text.codes != GAP).all():
+        raise Useless(CONSTANT)
+    if _share_of_unique(text) >= _NEARLY_ALL:
+        raise Useless(IDENTIFIER)
+    return Column(name, "category")
+
+
+def _share_of_unique(text: Text) -> float:
+    """Of the rows with a value, the share whose value no other row has."""
+    counts = text.counts
+    return float((counts == 1).sum() / counts.sum())
