@@ -1,7 +1,7 @@
 """Saved models: one safetensors file of arrays, whose header names the kind of model, a format version and settings.
 
-Nothing is pickled, so opening a file runs no code. A checksum covers all of it. The first release's, under the key
-"sha256", covered only the settings and the arrays' bytes, and such files still open.
+Nothing is pickled, so opening a file runs no code. Two checksums cover all of it: "sha256" the settings and the arrays'
+bytes, and "header_sha256" the header and the arrays' names, types and shapes. The first release wrote only the first.
 """
 
 import hashlib
@@ -19,6 +19,7 @@ from safetensors.numpy import save as serialise
 from sgc_dgl.atomic import replacing
 
 _KEY = "sgc_dgl"
+_FIELDS = ("kind", "version", "metadata", "sha256")
 _VECTOR, _MATRIX, _BYTES = ("f", 1), ("f", 2), ("u", 1)
 _FIRST_LAYOUTS = {
     "NodeClassifier": {"weight": _MATRIX, "bias": _MATRIX, "directions": _MATRIX, "columns": _VECTOR, "mean": _VECTOR},
@@ -41,8 +42,8 @@ def save(
         raise ValueError(f"path must name a file, but {target} is a folder. Try {target / 'model.safetensors'}.")
     arrays = {name: np.require(array, requirements="C") for name, array in arrays.items()}
     text = json.dumps(metadata)
-    header: dict[str, Any] = {"kind": kind, "version": version, "metadata": text}
-    header["checksum"] = _checksum(header, arrays)
+    header = {"kind": kind, "version": version, "metadata": text, "sha256": _digest(arrays, text)}
+    header["header_sha256"] = _header_digest(header, arrays)
     target.parent.mkdir(parents=True, exist_ok=True)
     with replacing(target) as scratch:
         scratch.write_bytes(serialise(arrays, {_KEY: json.dumps(header)}))
@@ -83,21 +84,21 @@ def unpack_json(array: NDArray[np.uint8]) -> Any:
 
 
 def _is_whole(header: dict[str, Any], arrays: Mapping[str, NDArray]) -> bool:
-    if "checksum" in header:
-        fields = {key: value for key, value in header.items() if key != "checksum"}
-        return header["checksum"] == _checksum(fields, arrays)
-    # What the first release's checksum left out is compared with what that release wrote.
+    if header["sha256"] != _digest(arrays, header["metadata"]):
+        return False
+    if header.keys() != set(_FIELDS):
+        return header["header_sha256"] == _header_digest(header, arrays)
+    # A file of the first release has no checksum of the rest, which is compared with what that release wrote.
     layout = {name: (array.dtype.kind, array.ndim) for name, array in arrays.items()}
-    is_expected = header["version"] == 1 and layout == _FIRST_LAYOUTS.get(header["kind"])
-    return is_expected and header["sha256"] == _digest(header["metadata"], arrays)
+    return header["version"] == 1 and layout == _FIRST_LAYOUTS.get(header["kind"])
 
 
-def _checksum(header: Mapping[str, Any], arrays: Mapping[str, NDArray]) -> str:
-    layout = {name: (array.dtype.name, array.shape) for name, array in arrays.items()}
-    return _digest(json.dumps([header, layout], sort_keys=True), arrays)
+def _header_digest(header: Mapping[str, Any], arrays: Mapping[str, NDArray]) -> str:
+    layout = [(name, arrays[name].dtype.name, arrays[name].shape) for name in sorted(arrays)]
+    return _digest({}, json.dumps([[header[field] for field in _FIELDS], layout]))
 
 
-def _digest(text: str, arrays: Mapping[str, NDArray]) -> str:
+def _digest(arrays: Mapping[str, NDArray], text: str) -> str:
     digest = hashlib.sha256(text.encode())
     for name in sorted(arrays):
         digest.update(arrays[name].tobytes())

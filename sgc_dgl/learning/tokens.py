@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from itertools import count
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +46,10 @@ def tokenize(text: str) -> list[str]:
 
 def _characters_and_pairs(match: re.Match[str]) -> str:
     run = match[0]
-    return "".join(f" {run[place]} {run[place : place + 2] * (place + 1 < len(run))} " for place in range(len(run)))
+    tokens = [run[0]]
+    for previous, character in pairwise(run):
+        tokens += [previous + character, character]
+    return f" {' '.join(tokens)} "
 
 
 class Corpus(NamedTuple):
@@ -63,6 +66,12 @@ class Corpus(NamedTuple):
         by_word = counts.tocsc()  # Turning it twice sorts it in linear time.
         by_word.sum_duplicates()
         return by_word.tocsr()
+
+    def subset(self, kept: NDArray[np.bool_]) -> "Corpus":
+        """The documents where `kept` is true."""
+        lengths = np.diff(self.starts)
+        starts = np.concatenate([[0], lengths[kept].cumsum()])
+        return Corpus(self.words[np.repeat(kept, lengths)], starts, self.n_words)
 
     def renumbered(self, new_ids: NDArray, n_words: int) -> "Corpus":
         """The same documents with each word under its new id. A word whose new id is -1 is left out."""

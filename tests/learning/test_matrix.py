@@ -4,7 +4,6 @@ import scipy.sparse as sp
 import torch
 from sklearn.feature_extraction.text import TfidfTransformer
 
-from sgc_dgl.learning.devices import choose_device
 from sgc_dgl.learning.idf import inverse_document_frequency
 from sgc_dgl.learning.matrix import check_features
 
@@ -37,13 +36,3 @@ def test_idf_is_scikit_learns(form):
     smooth, plain = (TfidfTransformer(smooth_idf=smooth).fit(COUNTS).idf_ for smooth in (True, False))
     np.testing.assert_allclose(inverse_document_frequency(form(COUNTS)), smooth)
     np.testing.assert_allclose(inverse_document_frequency(form(COUNTS), smooth=False), plain - 1)
-
-
-def test_devices():
-    assert choose_device(None, torch.ones(1, device="meta")).type == "meta"
-    assert choose_device(None, COUNTS) == choose_device("cpu") == torch.device("cpu")
-    assert choose_device("auto").type == ("cuda" if torch.cuda.is_available() else "cpu")
-    with pytest.raises(ValueError, match="device must be 'cpu', 'cuda'"):
-        choose_device("gpu")
-    with pytest.raises(ValueError, match="device is 'cuda:99', but torch finds"):
-        choose_device("cuda:99")

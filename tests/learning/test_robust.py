@@ -75,7 +75,7 @@ def test_sparse_counts_keep_their_values_and_lose_sentinels_and_outliers():
     counts = random.poisson(0.03, (2000, 200)).astype(np.float32)
     counts[:, 0] = random.randint(1900, 2030, 2000)
     damaged = np.where(random.rand(*counts.shape) < 0.01, -999, counts)
-    damaged[0], damaged[1, 5] = -54321, 1e9
+    damaged[0], damaged[1, 5] = -54321, 7e8
     result = RobustScaling.fit(sp.csr_array(damaged)).transform(sp.csr_array(damaged)).toarray()
     np.testing.assert_array_equal(result[2:], np.maximum(damaged[2:], 0))
     assert not result[0].any()

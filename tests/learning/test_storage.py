@@ -70,7 +70,7 @@ FORMAT_1 = Path(__file__).parents[1] / "tasks/text/format_1.safetensors"
 
 
 @pytest.mark.parametrize("is_old", [True, False])
-@pytest.mark.parametrize("place", range(4))
+@pytest.mark.parametrize("place", [0, 1, 2, 3, -1])
 @pytest.mark.parametrize("change", ["key", "Other", 7, None])
 def test_any_change_to_the_header_is_damage(path, is_old, place, change):
     source, kind = (FORMAT_1, "TextClassifier") if is_old else (path, "Thing")
