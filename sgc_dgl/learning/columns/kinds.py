@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from sgc_dgl.learning.columns.cells import GAP, Text, is_date_type, is_list_type, is_map_type, is_number_type, matches
 from sgc_dgl.learning.columns.dates import MOSTLY, looks_like_dates
@@ -59,7 +60,7 @@ def _recognise_text(name: str, cells: pa.Array) -> Column:
         column = Column(name, "date")
         column.day_first = column.find_day_first(text.distinct)
         return _quantity(_with_gap_words(column, text), cells)
-    if _looks_like_numbers(text, sample):
+    if looks_like_numbers(text):
         column = Column(name, "number")
         column.decimal = column.find_decimal(text.distinct)
         return _quantity(_with_gap_words(column, text), cells)
@@ -76,12 +77,19 @@ def _is_yes_no(text: Text) -> bool:
     return is_one_pair and not np.isnan(parse_yes_no(text.distinct)).any()
 
 
-def _looks_like_numbers(text: Text, sample: pa.Array) -> bool:
-    if matches(sample, r"^0\d+$").any():  # Leading zeros mark codes, as of places.
+def looks_like_numbers(text: Text) -> bool:
+    """Tell numbers, of which a few may be mistyped, from codes and from levels that are spelt with digits."""
+    sample = text.sample(_SAMPLE)
+    if not len(sample) or matches(sample, r"^0\d+$").any():  # Leading zeros mark codes, as of places.
         return False
     is_number = ~np.isnan(parse_numbers(sample, ".")) | ~np.isnan(parse_numbers(sample, ","))
     has_few_levels = len(sample) <= min(_FEW, len(text.codes) / 2)  # as 0, 1, 2 and 3+
     return bool(is_number.all() or (is_number.mean() >= MOSTLY and not has_few_levels))
+
+
+def is_mistyped(strays: pa.Array) -> NDArray[np.bool_]:
+    """Among numbers or dates, `unknown`, `-` and `0000-00-00` only mark gaps, but `about 5` holds a value."""
+    return matches(strays, "[1-9]")
 
 
 def _looks_like_prose(text: Text, sample: pa.Array) -> bool:
@@ -95,9 +103,8 @@ def _looks_like_prose(text: Text, sample: pa.Array) -> bool:
 
 
 def _with_gap_words(column: Column, text: Text) -> Column:
-    """Among numbers or dates, `unknown`, `-` and `0000-00-00` are gaps. A mistyped value is not, and is refused."""
     strays = text.distinct.filter(np.isnan(column.parse(text.distinct)))
-    column.gap_words = sorted(strays.filter(~matches(strays, "[1-9]")).to_pylist())
+    column.gap_words = sorted(strays.filter(~is_mistyped(strays)).to_pylist())
     return column
 
 

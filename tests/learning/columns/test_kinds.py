@@ -12,7 +12,7 @@ from sgc_dgl.learning.columns import ColumnEncoder
 
 N = 120
 ROWS = np.random.default_rng(0).permutation(N).tolist()
-NAMES = [f"{first} {last}" for first in "Ann Bo Cy Di Ed Flo Gus Hal Ida Jo Kit Lu".split() for last in "ABCDEFGHIJ"]
+NAMES = [f"{first} {last}" for first in ("Ann", "Bo", "Cy", "Di", "Ed", "Flo") for last in "ABCDEFGHIJKLMNOPQRST"]
 
 
 def fit(cells, name="x"):
@@ -63,7 +63,7 @@ KINDS = {
         NAMES,
         [*NAMES[:-5], "90210", "10001", "60601", "73301", "94105"],
         ["|".join(tag for bit, tag in enumerate("abcdef") if row >> bit & 1) for row in ROWS],
-        [["red", "big", "old"][: row % 3] + [f"tag{row % 7}"] for row in ROWS],
+        [[f"tag{row % 7}", "red", "big"][: 1 + row % 3] for row in ROWS],
         ["".join(chr(0x4E00 + row * step % 50) for step in (1, 3, 7)) + chr(0x5E00 + row) for row in ROWS],
     ],
     "vector": [
