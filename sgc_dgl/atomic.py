@@ -4,7 +4,7 @@ import logging
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -66,7 +66,8 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
         # Deleting before releasing is safe, as filelock starts again when it finds that it locked a deleted file.
         # On Windows, filelock deletes the file itself.
         if os.name == "posix":
-            file.unlink(missing_ok=True)
+            with suppress(OSError):  # Another account's killed run may have left it.
+                file.unlink()
         lock.release()
 
 

@@ -11,9 +11,10 @@ import torch
 
 from sgc_dgl.kernels import Matrix
 
-WIDTHS = (64, 32, 16, 8, 4)  # Below 16 columns, each halving nearly doubles the time.
+WIDTHS = (64, 32, 16, 8, 4)
+FULL_SPEED_WIDTH = 16  # Below it, each halving nearly doubles the time.
 RESERVE = {"cpu": 200e6, "cuda": 900e6}  # For the compiler, its libraries and the chunks in flight.
-_UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
+_POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
 
 def parse_size(size: str | int) -> int:
@@ -21,7 +22,9 @@ def parse_size(size: str | int) -> int:
     match = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i)?)?b?", str(size).strip().lower())
     if match is None:
         raise ValueError(f"max_memory must be a size such as 4GB, 512MiB or a number of bytes, but is {size!r}.")
-    return int(float(match[1]) * (1024 if match[3] else 1000) ** _UNITS[match[2] or ""])
+    number, prefix, binary = match.groups(default="")
+    base = 1024 if binary else 1000
+    return int(float(number) * base ** _POWERS[prefix])
 
 
 class Budget(NamedTuple):
@@ -41,27 +44,35 @@ class Budget(NamedTuple):
 
     def needed(self, entries: int, width: int) -> float:
         """The peak in bytes: the operator, and beside it a panel with up to two buffers, or the work of building."""
-        panels = 1 + min(self.hops, 2) if self.device.type == "cpu" else 1
-        return self.held + 4 * entries + self.nodes * (12 + max(4 * width * panels, 32))
+        buffers = min(self.hops, 2) if self.device.type == "cpu" else 0
+        operator = 4 * entries + 12 * self.nodes
+        propagating = 4 * self.nodes * width * (1 + buffers)
+        building = 32 * self.nodes
+        return self.held + operator + max(propagating, building)
 
-    def check(self, most_entries: int) -> None:
+    def check(self, max_entries: int) -> None:
         """Refuse a limit that not even the narrowest panel fits."""
-        if self.needed(most_entries, WIDTHS[-1]) > self.limit:
-            least, fast = (_gigabytes(self.needed(most_entries, width) + 20e6) for width in (WIDTHS[-1], 16))
+        least = self.needed(max_entries, WIDTHS[-1])
+        if least > self.limit:
+            fast = self.needed(max_entries, FULL_SPEED_WIDTH)
+            margin = 20e6  # The next process may start a little larger.
             raise ValueError(
-                f"max_memory is {self.limit / 1e9:g}GB, but this job needs {least} ({fast} for full speed), "
+                f"max_memory is {self.limit / 1e9:g}GB, but this job needs {_gigabytes(least + margin)} "
+                f"({_gigabytes(fast + margin)} for full speed), "
                 f"of which the process takes {_gigabytes(self.held)} before it starts."
             )
 
     def width(self, matrix: Matrix, ranks_on_card: int) -> int:
         """The widest panel that fits beside `matrix`, on the host and on the card."""
-        entries, room = matrix.pattern.nnz, math.inf
+        entries, free_on_card = matrix.pattern.nnz, math.inf
         if self.device.type == "cuda":
             torch.cuda.empty_cache()
-            room = 0.9 * torch.cuda.mem_get_info(self.device)[0] / ranks_on_card
-        on_card = 4 * (4 * self.nodes + entries / 64)  # For each column: input, result, two buffers, partial sums.
-        fitting = (width for width in WIDTHS if self.needed(entries, width) <= self.limit and on_card * width <= room)
-        return next(fitting, WIDTHS[-1])
+            free_on_card = 0.9 * torch.cuda.mem_get_info(self.device)[0] / ranks_on_card
+        column_on_card = 4 * (4 * self.nodes + entries / 64)  # Input, result, two buffers and partial sums.
+        for width in WIDTHS:
+            if self.needed(entries, width) <= self.limit and width * column_on_card <= free_on_card:
+                return width
+        return WIDTHS[-1]
 
 
 def check_disk(folder: Path, needed: int) -> None:

@@ -12,8 +12,14 @@ from sgc_dgl.kernels.jit import jit
 from sgc_dgl.tasks.out_of_core.sources import chunks, spans
 
 
+def max_entries(num_edges: int, nodes: int, directed: bool) -> int:
+    """The most entries that building holds: the edges before repeats are merged, and a self-loop for each node."""
+    return nodes + (num_edges if directed else 2 * num_edges)
+
+
 def build_matrix(edges: np.ndarray, nodes: int, directed: bool, device: torch.device) -> Matrix:
     """What `prepare` makes of `edges` by default. Unless `directed`, each listed pair is one edge each way."""
+    # A counting sort. `cursors[row + 1]` starts where the row starts, and moves to where it ends, which is `indptr`.
     cursors = np.zeros(nodes + 2, np.int64)
     for rows, _ in _entries(edges, nodes, directed):
         count(rows, cursors[2:])
@@ -30,21 +36,22 @@ def build_matrix(edges: np.ndarray, nodes: int, directed: bool, device: torch.de
 
 def _entries(edges: np.ndarray, nodes: int, directed: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield the rows and columns of the edges, and then of the missing self-loops."""
-    lacking = np.ones(nodes, bool)
+    lacks_loop = np.ones(nodes, bool)
     for span, chunk in chunks(edges):
         if chunk.min() < 0 or chunk.max() >= nodes:
-            edge = int(np.argmax(((chunk < 0) | (chunk >= nodes)).any(axis=1)))
+            outside = (chunk < 0) | (chunk >= nodes)
+            edge = np.flatnonzero(outside.any(axis=1))[0]
             raise ValueError(
                 f"Edge {span.start + edge} joins nodes {chunk[edge, 0]} and {chunk[edge, 1]}, but the features have "
                 f"{nodes} rows. Number the nodes from 0, and give each a row."
             )
         source, target = np.array(chunk.T, np.int32, order="C")
-        lacking[source[source == target]] = False
+        lacks_loop[source[source == target]] = False
         yield target, source
         if not directed:
             yield source, target
-    for span in spans(nodes, 8):
-        loops = (span.start + np.flatnonzero(lacking[span])).astype(np.int32)
+    for span in spans(nodes, row_bytes=8):
+        loops = (span.start + np.flatnonzero(lacks_loop[span])).astype(np.int32)
         yield loops, loops
 
 
@@ -56,6 +63,6 @@ def _drop_repeats(indptr: np.ndarray, indices: np.ndarray, last_row: np.ndarray)
         for entry in range(start, indptr[row + 1]):
             column = indices[entry]
             indices[kept] = column
-            kept += last_row[column] != row
+            kept += 1 if last_row[column] != row else 0
             last_row[column] = row
         start, indptr[row + 1] = indptr[row + 1], kept
