@@ -42,7 +42,7 @@ def save(
         raise ValueError(f"path must name a file, but {target} is a folder. Try {target / 'model.safetensors'}.")
     arrays = {name: np.require(array, requirements="C") for name, array in arrays.items()}
     text = json.dumps(metadata)
-    header = {"kind": kind, "version": version, "metadata": text, "sha256": _digest(arrays, text)}
+    header = {"kind": kind, "version": version, "metadata": text, "sha256": checksum(arrays, text)}
     header["header_sha256"] = _header_digest(header, arrays)
     target.parent.mkdir(parents=True, exist_ok=True)
     with replacing(target) as scratch:
@@ -73,6 +73,14 @@ def load(path: str | os.PathLike[str], kind: str, newest_version: int) -> Stored
     return Stored(arrays, json.loads(header["metadata"]), version)
 
 
+def checksum(arrays: Mapping[str, NDArray], text: str) -> str:
+    """The SHA-256 of `text`, and of the bytes of `arrays` in the order of their names."""
+    digest = hashlib.sha256(text.encode())
+    for name in sorted(arrays):
+        digest.update(arrays[name].tobytes())
+    return digest.hexdigest()
+
+
 def pack_json(value: object) -> NDArray[np.uint8]:
     """`value` as an array, for a vocabulary or anything else that is too long for a header."""
     return np.frombuffer(json.dumps(value).encode(), np.uint8)
@@ -84,7 +92,7 @@ def unpack_json(array: NDArray[np.uint8]) -> Any:
 
 
 def _is_whole(header: dict[str, Any], arrays: Mapping[str, NDArray]) -> bool:
-    if header["sha256"] != _digest(arrays, header["metadata"]):
+    if header["sha256"] != checksum(arrays, header["metadata"]):
         return False
     if header.keys() != set(_FIELDS):
         return header["header_sha256"] == _header_digest(header, arrays)
@@ -95,11 +103,4 @@ def _is_whole(header: dict[str, Any], arrays: Mapping[str, NDArray]) -> bool:
 
 def _header_digest(header: Mapping[str, Any], arrays: Mapping[str, NDArray]) -> str:
     layout = [(name, arrays[name].dtype.name, arrays[name].shape) for name in sorted(arrays)]
-    return _digest({}, json.dumps([[header[field] for field in _FIELDS], layout]))
-
-
-def _digest(arrays: Mapping[str, NDArray], text: str) -> str:
-    digest = hashlib.sha256(text.encode())
-    for name in sorted(arrays):
-        digest.update(arrays[name].tobytes())
-    return digest.hexdigest()
+    return checksum({}, json.dumps([[header[field] for field in _FIELDS], layout]))

@@ -10,11 +10,12 @@ def symmetrize(matrix: sp.sparray | sp.spmatrix) -> sp.csr_array:
     So a graph gives the same result whether its pairs are listed in one direction or in both. Entries that are
     repeated in one direction add up first, as everywhere in SciPy, unless they are booleans.
     """
-    links = sp.csr_array(matrix)
+    links = _compact(matrix)
     reverse = sp.csr_array(links.T)
-    both_ways = links if _are_equal(links, reverse) else sp.csr_array(links.maximum(reverse))
-    both_ways.sort_indices()
-    return both_ways
+    reverse.sum_duplicates()
+    if not links.has_canonical_format:
+        links = sp.csr_array(reverse.T)  # Transposing twice sorts in linear time.
+    return links if _are_equal(links, reverse) else sp.csr_array(links.maximum(reverse))
 
 
 def is_symmetric(matrix: sp.sparray | sp.spmatrix) -> bool:
@@ -23,8 +24,16 @@ def is_symmetric(matrix: sp.sparray | sp.spmatrix) -> bool:
     return (links != links.T).nnz == 0
 
 
+def _compact(matrix: sp.sparray | sp.spmatrix) -> sp.csr_array:
+    """`matrix` with 32-bit indices if they suffice, which halves their time and memory."""
+    links = sp.csr_array(matrix)
+    if max(links.nnz, *links.shape) < 2**31:
+        links.indices = links.indices.astype(np.int32, copy=False)
+        links.indptr = links.indptr.astype(np.int32, copy=False)
+    return links
+
+
 def _are_equal(left: sp.csr_array, right: sp.csr_array) -> bool:
-    """Whether both are stored alike and tidily, which spares an already symmetric graph a third copy."""
+    """Whether both are stored alike and without zeros, which spares an already symmetric graph a third copy."""
     parts = ("indptr", "indices", "data")
-    is_tidy = left.has_canonical_format and left.data.all()
-    return is_tidy and all(np.array_equal(getattr(left, part), getattr(right, part)) for part in parts)
+    return left.data.all() and all(np.array_equal(getattr(left, part), getattr(right, part)) for part in parts)

@@ -1,31 +1,36 @@
 """`TextClassifier`: strings in, classes out."""
 
-import json
 import math
 import os
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin
 
 from sgc_dgl import filters
 from sgc_dgl.learning import storage
 from sgc_dgl.learning.checks import check_integer
+from sgc_dgl.learning.devices import plain_float32, threads_for
+from sgc_dgl.learning.estimator import Estimator, plain
+from sgc_dgl.learning.labels import find_classes
 from sgc_dgl.learning.tokens import Tokenizer, encode, tokenize
 from sgc_dgl.progress import progress_bar
+from sgc_dgl.tasks.text.documents import Documents, read_documents
 from sgc_dgl.tasks.text.graph import text_graph
-from sgc_dgl.tasks.text.inputs import read_labels, read_texts
-from sgc_dgl.tasks.text.model import Filter, Model, Problem
+from sgc_dgl.tasks.text.inputs import check_text_labels, check_texts
+from sgc_dgl.tasks.text.model import WordWeights
+from sgc_dgl.tasks.text.training import GraphFilter, TrainingSet
 from sgc_dgl.tasks.text.tuning import tune
 
 FORMAT = 1
-_SETTINGS = ("model", "k", "alpha", "window", "max_words", "l2", "seed")
+_SAVED_PARAMS = ("model", "k", "alpha", "window", "max_words", "l2", "seed")
 
 
-class TextClassifier:
+class TextClassifier(ClassifierMixin, Estimator):
     """SSGC or SGC on a graph of words and documents (Yao et al., AAAI 2019), and a linear support vector machine.
 
     Args:
@@ -45,6 +50,7 @@ class TextClassifier:
         l2_: The penalty that was used.
     """
 
+    model_: WordWeights
     classes_: NDArray
     vocabulary_: dict[str, int]
     l2_: float
@@ -62,62 +68,63 @@ class TextClassifier:
         seed: int = 0,
         progress: bool = True,
     ) -> None:
-        if model not in ("ssgc", "sgc"):
-            raise ValueError(f"model must be 'ssgc' or 'sgc', but is {model!r}.")
-        filters.check_hops(k)
-        filters.check_alpha(alpha)
-        for name, value, least in ("window", window, 2), ("max_words", max_words, 1), ("seed", seed, 0):
-            check_integer(name, value, least)
-        if not (l2 is None or (isinstance(l2, Real) and 0 < l2 < math.inf)):
-            raise ValueError(f"l2 must be a positive number, or None to have it chosen, but is {l2!r}.")
-        if not (tokenizer is None or callable(tokenizer)):
-            raise TypeError(f"tokenizer must be a function such as str.split, but is {tokenizer!r}.")
-        self.model, self.k, self.alpha, self.l2 = model, int(k), float(alpha), None if l2 is None else float(l2)
-        self.window, self.max_words, self.seed = int(window), int(max_words), int(seed)
-        self.tokenizer, self.progress = tokenizer, progress
-        self._model: Model | None = None
+        self.model = model
+        self.k = k
+        self.alpha = alpha
+        self.window = window
+        self.max_words = max_words
+        self.l2 = l2
+        self.tokenizer = tokenizer
+        self.seed = seed
+        self.progress = progress
+        self._check_params()
 
-    def fit(self, texts: Iterable[str], labels: Any, *, unlabeled: Iterable[str] = ()) -> "TextClassifier":
+    def fit(self, texts: Iterable[str], labels: Iterable[object], *, unlabeled: Iterable[str] = ()) -> "TextClassifier":
         """Learn from `texts` and their `labels`, numbers or text. `unlabeled` texts join the graph, with no class."""
-        documents = read_texts(texts, "texts")
-        names, classes = read_labels(labels, len(documents))
-        documents += read_texts(unlabeled, "unlabeled")
-        corpus, words = encode(progress_bar("Reading", documents, show=self.progress), self.tokenizer or tokenize)
-        if len(words) > self.max_words:
-            kept = np.sort(np.argsort(-np.bincount(corpus.words), kind="stable")[: self.max_words])
-            new_ids = np.full(len(words), -1)
-            new_ids[kept] = np.arange(len(kept))
-            corpus, words = corpus.renumbered(new_ids, len(kept)), [words[word] for word in kept]
-        counts = corpus.counts()
-        labelled = counts[: len(classes)]
-        if not labelled.nnz:
-            raise ValueError("texts holds no words to learn from. If it should, check the tokenizer.")
+        self._check_params()
+        texts = check_texts(texts, "texts")
+        classes, codes = find_classes(check_text_labels(labels, len(texts), "Pass those texts as unlabeled=."))
+        if len(classes) < 2:
+            found = f"the single class {classes.item()!r}" if len(classes) else "none"
+            raise ValueError(f"labels must hold two classes or more to tell apart, but has {found}.")
+        all_texts = progress_bar("Reading", texts + check_texts(unlabeled, "unlabeled"), show=self.progress)
+        documents = read_documents(all_texts, codes, self.tokenizer or tokenize, self.max_words)
 
-        with torch.autocast("cpu", enabled=False), progress_bar("Fitting", unit=" steps", show=self.progress) as bar:
-            l2, sharpness = tune(labelled, classes, self.l2, self.seed, bar.update)
-            hop_weights = filters.sgc(self.k) if self.model == "sgc" else filters.ssgc(self.k, self.alpha)
-            smoothing = Filter(text_graph(corpus, counts, self.window), hop_weights) if self.k else None
-            importance, weight, bias = Problem(labelled, classes, smoothing, self.seed).solve(l2, bar.update)
-        self._model = Model(importance, weight * sharpness, bias * sharpness)
-        self.classes_, self.vocabulary_, self.l2_ = names, _numbered(words), l2
+        with (
+            plain_float32(torch.device("cpu")),
+            threads_for(len(documents.corpus.words)),
+            progress_bar("Fitting", unit=" steps", show=self.progress) as bar,
+        ):
+            l2, sharpness = tune(documents.examples, self.l2, self.seed, bar.update)
+            training_set = TrainingSet(documents.examples, self._graph_filter(documents), self.seed)
+            weights = training_set.fit(l2, bar.update)
+        self._keep(weights.sharpened(sharpness), documents.words, classes, float(l2))
         return self
 
     def predict_proba(self, texts: Iterable[str]) -> NDArray:
         """Each text's (n, C) chances. They depend on no other text, and words that `fit` never saw are ignored."""
-        return torch.from_numpy(self._logits(texts)).softmax(1).numpy()
+        return softmax(self._logits(texts), axis=1)
 
     def predict(self, texts: Iterable[str]) -> NDArray:
         """Each text's class."""
         best = self._logits(texts).argmax(1)
         return self.classes_[best]
 
+    def score(self, texts: Iterable[str], labels: Iterable[object], sample_weight: NDArray | None = None) -> float:
+        """The share of `texts` that are given their own `labels`."""
+        predicted = self.predict(texts)
+        truth = check_text_labels(labels, len(predicted), "Leave those texts out.")
+        if (truth.dtype.kind == "U") != (predicted.dtype.kind == "U"):
+            raise TypeError(f"labels holds {truth[0].item()!r}, but the classes are like {predicted[0].item()!r}.")
+        return float(np.average(truth == predicted, weights=sample_weight))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one safetensors file. It holds the vocabulary, but no document and no pickle."""
-        arrays = self._fitted()._asdict()
-        arrays["words"] = np.frombuffer(json.dumps(list(self.vocabulary_)).encode(), np.uint8)
+        self._check_fitted()
+        arrays = {**self.model_._asdict(), "words": storage.pack_json(list(self.vocabulary_))}
         metadata = {
-            "settings": {name: getattr(self, name) for name in _SETTINGS},
-            "own_tokenizer": self.tokenizer not in (None, tokenize),
+            "settings": self._fitted_params,
+            "own_tokenizer": self._fitted_tokenizer is not tokenize,
             "classes": self.classes_.tolist(),
             "class_dtype": self.classes_.dtype.str,
             "l2": self.l2_,
@@ -133,25 +140,39 @@ class TextClassifier:
         if not metadata["own_tokenizer"] and tokenizer not in (None, tokenize):
             raise ValueError(f"tokenizer is {tokenizer!r}, but {path} was fitted with the built-in one. Leave it out.")
         self = cls(**metadata["settings"], tokenizer=tokenizer)
-        self.vocabulary_ = _numbered(json.loads(arrays.pop("words").tobytes()))
-        self.classes_, self.l2_ = np.array(metadata["classes"], metadata["class_dtype"]), metadata["l2"]
-        self._model = Model(**arrays)
+        words = storage.unpack_json(arrays.pop("words"))
+        classes = np.array(metadata["classes"], metadata["class_dtype"])
+        self._keep(WordWeights(**arrays), words, classes, metadata["l2"])
         return self
 
-    def __repr__(self) -> str:
-        return f"TextClassifier({', '.join(f'{name}={getattr(self, name)!r}' for name in _SETTINGS)})"
+    def _check_params(self) -> None:
+        if self.model not in ("ssgc", "sgc"):
+            raise ValueError(f"model must be 'ssgc' or 'sgc', but is {self.model!r}.")
+        filters.check_hops(self.k)
+        filters.check_alpha(self.alpha)
+        check_integer("window", self.window, least=2)
+        check_integer("max_words", self.max_words, least=1)
+        check_integer("seed", self.seed)
+        if not (self.l2 is None or (isinstance(self.l2, Real) and 0 < self.l2 < math.inf)):
+            raise ValueError(f"l2 must be a positive number, or None to have it chosen, but is {self.l2!r}.")
+        if not (self.tokenizer is None or callable(self.tokenizer)):
+            raise TypeError(f"tokenizer must be a function such as str.split, but is {self.tokenizer!r}.")
 
-    def _fitted(self) -> Model:
-        if self._model is None:
-            raise ValueError("This TextClassifier is not fitted. Call fit, or read one with TextClassifier.load.")
-        return self._model
+    def _graph_filter(self, documents: Documents) -> GraphFilter | None:
+        if self.k == 0:
+            return None
+        hop_weights = filters.sgc(self.k) if self.model == "sgc" else filters.ssgc(self.k, self.alpha)
+        return GraphFilter(text_graph(documents.corpus, documents.counts, int(self.window)), hop_weights)
+
+    def _keep(self, weights: WordWeights, words: list[str], classes: NDArray, l2: float) -> None:
+        """Hold what was learnt, and the parameters that it was learnt with."""
+        self.model_, self.classes_, self.l2_ = weights, classes, l2
+        self.vocabulary_ = {word: number for number, word in enumerate(words)}
+        self._fitted_params = {name: plain(getattr(self, name)) for name in _SAVED_PARAMS}
+        self._fitted_tokenizer = self.tokenizer or tokenize
 
     def _logits(self, texts: Iterable[str]) -> NDArray:
-        model = self._fitted()
-        corpus, words = encode(read_texts(texts, "texts"), self.tokenizer or tokenize)
+        self._check_fitted()
+        corpus, words = encode(check_texts(texts, "texts"), self._fitted_tokenizer)
         known = np.array([self.vocabulary_.get(word, -1) for word in words], np.int32)
-        return model.scores(corpus.renumbered(known, len(self.vocabulary_)).counts())
-
-
-def _numbered(words: list[str]) -> dict[str, int]:
-    return {word: number for number, word in enumerate(words)}
+        return self.model_.scores(corpus.renumbered(known, len(self.vocabulary_)).counts())

@@ -5,17 +5,22 @@ word pairs, would flatter them.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from numpy.typing import NDArray
 
-from sgc_dgl.tasks.text.model import Problem
+from sgc_dgl.learning.losses import CrossEntropy
+from sgc_dgl.learning.splits import find_copies, stratified_parts
+from sgc_dgl.tasks.text.documents import Examples
+from sgc_dgl.tasks.text.training import TrainingSet
 
 PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0)  # l2 times the number of documents
 USUAL_PENALTY, USUAL_SHARPNESS = 1.0, 3.0
+SHARPNESSES = np.geomspace(0.25, 32, 50).tolist()
+LEAST_GAIN = 0.01  # A smaller share of the held-out loss is noise, and no reason to leave the usual penalty.
 HELD_OUT_PARTS = 5
 FEWEST_HELD_OUT, MOST_HELD_OUT = 40, 5000  # Fewer say too little, and more add nothing.
 
@@ -25,49 +30,48 @@ class Tuning(NamedTuple):
     sharpness: float  # chances = softmax(sharpness * scores)
 
 
-def tune(counts: sp.csr_array, classes: NDArray, l2: float | None, seed: int, tick: Callable[[], object]) -> Tuning:
-    """Walk from the usual penalty towards a lower held-out log-loss. A given `l2` is kept."""
-    size = len(classes)
-    held_out = _held_out(classes, np.random.RandomState(seed))
-    if held_out.sum() < FEWEST_HELD_OUT:
-        return Tuning(l2 or USUAL_PENALTY / size, USUAL_SHARPNESS)
-    problem, unseen = Problem(counts[~held_out], classes[~held_out], None, seed), counts[held_out]
-    trials: dict[float, tuple[float, float]] = {}
+class Calibration(NamedTuple):
+    log_loss: float
+    sharpness: float
 
-    def loss(penalty: float) -> float:
-        if penalty not in trials:
-            scores = problem.solve(penalty / len(problem.classes), tick).scores(unseen)
-            trials[penalty] = calibrate(scores, classes[held_out])
-        return trials[penalty][0]
+
+def tune(examples: Examples, l2: float | None, seed: int, tick: Callable[[], object]) -> Tuning:
+    """Walk from the usual penalty towards a lower held-out log-loss. A given `l2` is kept."""
+    size = len(examples.classes)
+    n_parts = max(HELD_OUT_PARTS, size // MOST_HELD_OUT)
+    parts = stratified_parts(examples.classes, n_parts, np.random.RandomState(seed), find_copies(examples.counts))
+    train, val = examples.take(parts != 0), examples.take(parts == 0)
+    if len(val.classes) < FEWEST_HELD_OUT:
+        return Tuning(l2 or USUAL_PENALTY / size, USUAL_SHARPNESS)
+    training_set = TrainingSet(train, None, seed)
+
+    @cache
+    def trial(penalty: float) -> Calibration:
+        model = training_set.fit(penalty / len(train.classes), tick)
+        return calibrate(model.scores(val.counts), val.classes, val.weights)
 
     if l2 is not None:
-        loss(l2 * size)
-        return Tuning(l2, trials[l2 * size][1])
-    place = PENALTIES.index(USUAL_PENALTY)
-    for way in (-1, 1):
-        while 0 <= place + way < len(PENALTIES) and loss(PENALTIES[place + way]) < loss(PENALTIES[place]):
-            place += way
-    return Tuning(PENALTIES[place] / size, trials[PENALTIES[place]][1])
+        return Tuning(l2, trial(l2 * size).sharpness)
+    usual = PENALTIES.index(USUAL_PENALTY)
+    best = USUAL_PENALTY
+    for further in reversed(PENALTIES[:usual]), PENALTIES[usual + 1 :]:
+        for penalty in further:
+            if trial(penalty).log_loss > (1 - LEAST_GAIN) * trial(best).log_loss:
+                break
+            best = penalty
+        if best != USUAL_PENALTY:
+            break
+    return Tuning(best / size, trial(best).sharpness)
 
 
-def calibrate(scores: NDArray, classes: NDArray) -> tuple[float, float]:
+def calibrate(scores: NDArray, classes: NDArray, weights: NDArray) -> Calibration:
     """The lowest log-loss of `softmax(sharpness * scores)`, and the sharpness that gives it.
 
     The targets allow for one mistake (Platt, 1999), so that a clean sheet does not lead to certainty.
     """
-    logits, targets = torch.from_numpy(scores), torch.from_numpy(classes)
+    logits = torch.from_numpy(scores).T.contiguous()
     doubt = 1 / (len(classes) + 2)
-    return min(
-        (float(torch.nn.functional.cross_entropy(logits * sharpness, targets, label_smoothing=doubt)), sharpness)
-        for sharpness in np.geomspace(0.25, 32, 50).tolist()
-    )
-
-
-def _held_out(classes: NDArray, random: np.random.RandomState) -> NDArray:
-    """A mask of about a fifth of each class, which never takes a class's first document."""
-    order = np.lexsort((random.permutation(len(classes)), classes))
-    places = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
-    parts = max(HELD_OUT_PARTS, len(classes) // MOST_HELD_OUT)
-    mask = np.zeros(len(classes), bool)
-    mask[order] = places % parts == parts // 2
-    return mask
+    is_true_class = torch.arange(len(logits))[:, None] == torch.from_numpy(classes)
+    targets = is_true_class.float() * (1 - doubt) + doubt / len(logits)
+    log_loss = CrossEntropy(targets, torch.from_numpy(weights))
+    return min(Calibration(float(log_loss(logits * sharpness)), sharpness) for sharpness in SHARPNESSES)

@@ -1,37 +1,12 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from sgc_dgl import TextClassifier
-from sgc_dgl.datasets.text import load_text
-
-TEXTS = [
-    "The keeper saved a late penalty.",
-    "A header won the match in extra time!",
-    "The striker missed the goal, and the match was lost.",
-    "Simmer the onions in butter.",
-    "Bake the bread until the crust is brown.",
-    "Whisk eggs, butter and crème fraîche.",
-    "明天有大雨",
-    "Heavy rain and wind tomorrow.",
-    "Завтра дождь и ветер",
-]
-LABELS = ["sport"] * 3 + ["food"] * 3 + ["weather"] * 3
-NEW, EXPECTED = ["a penalty goal", "BREAD with butter", "大雨", "дождь"], ["sport", "food", "weather", "weather"]
-
-
-def topics(size, n_classes, seed=0):
-    """Documents of ten words, of which about half come from their class's own five."""
-    random = np.random.RandomState(seed)
-    classes = np.arange(size) % n_classes
-    own = 5 * classes[:, None] + random.randint(5, size=(size, 10))
-    words = np.where(random.rand(size, 10) < 0.5, own, random.randint(5 * n_classes, size=(size, 10)))
-    return [" ".join(f"w{word}" for word in row) for row in words], classes
+from sgc_dgl.tasks.text.tuning import calibrate
+from tests.tasks.text.sample import EXPECTED, LABELS, NEW, TEXTS, topics
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +53,35 @@ def test_tuned_fits_are_accurate_calibrated_and_repeatable(n_classes):
     np.testing.assert_array_equal(chances, again)
 
 
+@pytest.mark.parametrize("repeats", [np.full(600, 3), 1 + 20 * (np.arange(600) % 7 == 0)], ids=["all", "some"])
+def test_repeats_change_nothing(repeats):
+    (texts, classes), (new, _) = topics(600, 8), topics(100, 8, seed=1)
+    expected = TextClassifier().fit(texts, classes).predict_proba(new)
+    copies = [f"{text.upper()}!" for text in np.repeat(texts, repeats - 1)]
+    model = TextClassifier().fit(texts + copies, [*classes, *np.repeat(classes, repeats - 1)], unlabeled=texts[:50])
+    np.testing.assert_array_equal(model.predict_proba(new), expected)
+
+
+def test_scikit_learns_searches_take_it():
+    texts, classes = topics(150, 3)
+    assert cross_val_score(TextClassifier(), texts, classes, cv=3).min() > 0.8
+    search = GridSearchCV(TextClassifier(), {"max_words": [1, 100]}, cv=3, scoring="neg_log_loss", error_score="raise")
+    assert search.fit(pd.Series(texts), classes.astype(str)).best_params_ == {"max_words": 100}
+    assert len(search.best_estimator_.vocabulary_) == 15
+
+
+def test_score_is_the_share_that_is_right(fitted):
+    assert fitted.score(NEW, ["sport", "food", "food", "unheard of"]) == 0.5
+    with pytest.raises(TypeError, match="labels holds 0, but the classes are like 'sport'"):
+        fitted.score(NEW, [0, 1, 2, 2])
+
+
+def test_calibration_finds_the_true_sharpness():
+    scores = torch.randn(5000, 4)
+    classes = torch.multinomial((2 * scores).softmax(1), 1)[:, 0]
+    assert calibrate(scores.numpy(), classes.numpy(), np.ones(5000, np.float32)).sharpness == pytest.approx(2, rel=0.1)
+
+
 def test_labels_that_are_noise_get_low_confidence():
     texts, classes = topics(600, 40)
     model = TextClassifier().fit(texts, np.random.RandomState(0).permutation(classes) % 2)
@@ -107,45 +111,16 @@ def test_max_words_keeps_the_most_frequent():
     assert model.predict(["down", "up"]).tolist() == [0, 1]
 
 
-@pytest.mark.parametrize("labels", [LABELS, [0.5] * 3 + [2.0] * 6, [True] * 3 + [False] * 6])
-def test_save_and_load(labels, tmp_path):
-    model = TextClassifier(model="sgc", k=np.int64(2), seed=4).fit(TEXTS, labels)
-    model.save(tmp_path / "model.safetensors")
-    loaded = TextClassifier.load(tmp_path / "model.safetensors")
-    np.testing.assert_array_equal(loaded.predict_proba(NEW), model.predict_proba(NEW))
-    np.testing.assert_array_equal(loaded.predict(NEW), model.predict(NEW), strict=True)
-    assert (repr(loaded), loaded.l2_) == (repr(model), model.l2_)
-
-
-def test_a_file_of_format_1_still_opens():
-    model = TextClassifier.load(Path(__file__).with_name("format_1.safetensors"))
-    assert model.predict(NEW).tolist() == EXPECTED
-    np.testing.assert_allclose(model.predict_proba(NEW).max(1), [0.84488, 0.83876, 0.83197, 0.77898], atol=1e-4)
-
-
-def test_own_tokenizer_must_come_back_with_the_file(fitted, tmp_path):
-    def split(text):
-        return (token for token in text.split("|"))
-
-    own, usual = tmp_path / "own", tmp_path / "usual"
-    TextClassifier(tokenizer=split).fit(["New York|\n", "new york|\ud800"], ["upper", "lower"]).save(own)
-    assert TextClassifier.load(own, tokenizer=split).predict(["\ud800", "New York"]).tolist() == ["lower", "upper"]
-    with pytest.raises(ValueError, match="its own tokenizer"):
-        TextClassifier.load(own)
-    fitted.save(usual)
-    with pytest.raises(ValueError, match="the built-in one"):
-        TextClassifier.load(usual, tokenizer=split)
-
-
 @pytest.mark.parametrize(
     ("texts", "labels", "error", "message"),
     [
         (["a", "b"], ["x", "x"], ValueError, "the single class 'x'"),
-        ([], [], ValueError, "from 2 to 2,000 classes"),
-        (["a"] * 2001, range(2001), ValueError, "but has 2,001"),
+        ([], [], ValueError, "two classes or more .* none"),
+        (["a"] * 2001, range(2001), ValueError, "2,001 classes, and the limit is 2,000"),
         (["a", "b"], [0], ValueError, "each of the 2 texts, but has 1"),
-        (["a", "b"], [0, None], ValueError, "entry 1 is None"),
-        (["a", "b"], [float("nan"), 1], ValueError, "entry 0 is nan"),
+        (["a", "b"], [0, None], ValueError, "first text 1. Pass those texts as unlabeled"),
+        (["a", "b", "c"], ["x", "y", ""], ValueError, "missing for 1 texts, first text 2"),
+        (["a", "b"], [float("nan"), 1], ValueError, "first text 0"),
         (["a", "b"], [[0, 1], [1, 0]], ValueError, "one number or string a text"),
         (["a", "b"], [1, "1"], TypeError, "mixes text and numbers"),
         (["a", "b"], {0, 1}, TypeError, "labels must be a list"),
@@ -174,28 +149,3 @@ def test_bad_settings(setting):
 def test_a_tokenizer_must_give_strings(tokenizer):
     with pytest.raises(TypeError, match="tokenizer must return a list of strings"):
         TextClassifier(tokenizer=tokenizer).fit(TEXTS, LABELS)
-
-
-def test_unfitted():
-    with pytest.raises(ValueError, match="not fitted"):
-        TextClassifier().predict(NEW)
-
-
-@pytest.mark.parametrize(("name", "sgc", "ssgc"), [("R8", 0.972, 0.975), ("ohsumed", 0.685, 0.685)])
-def test_the_published_accuracies(data_dir, name, sgc, ssgc):
-    data = load_text(name, data_dir=data_dir)
-    for model, published in ("sgc", sgc), ("ssgc", ssgc):
-        predicted = TextClassifier(model=model).fit(*data.train).predict(data.test.texts)
-        assert np.mean(predicted == data.test.labels) >= published
-
-
-def test_the_example(tmp_path):
-    texts, classes = topics(60, 2)
-    (tmp_path / "mr.clean.txt").write_text("\n".join(texts))
-    (tmp_path / "mr.txt").write_text(
-        "".join(f"{i}\t{'train' if i < 50 else 'test'}\t{classes[i]}\n" for i in range(60))
-    )
-    script = Path(__file__).parents[3] / "examples" / "classify_text.py"
-    lines = subprocess.check_output([sys.executable, script, "MR", "--data-dir", tmp_path], text=True).splitlines()
-    assert lines[0] == "TextDataset(mr: 50 / 10 documents, 2 classes)"
-    assert [line.split(" accuracy")[0].strip() for line in lines[1::2]] == ["SSGC, k = 1", "TF-IDF and a linear SVM"]

@@ -6,12 +6,16 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.svm import LinearSVC
 
 from sgc_dgl import filters, propagate
+from sgc_dgl.learning.solver import fit_linear
 from sgc_dgl.learning.tokens import encode
+from sgc_dgl.tasks.text.documents import Examples
 from sgc_dgl.tasks.text.graph import text_graph
-from sgc_dgl.tasks.text.model import Filter, Problem, document_rows, word_importance
+from sgc_dgl.tasks.text.model import document_rows, word_importance
 from sgc_dgl.tasks.text.pmi import positive_pmi
+from sgc_dgl.tasks.text.training import GraphFilter, TrainingSet
 
 DOCUMENTS = st.lists(st.text("abcdefgh", max_size=30), min_size=1, max_size=8).filter(any)
 
@@ -47,17 +51,21 @@ def test_pmi_by_hand():
 
 
 @pytest.mark.parametrize("hop_weights", [filters.sgc(1), filters.sgc(2), filters.ssgc(3, 0.2)])
-def test_filtering_the_weights_equals_filtering_the_features(hop_weights):
+def test_filtering_the_weights_equals_an_svm_on_the_filtered_features(hop_weights, monkeypatch):
+    monkeypatch.setitem(fit_linear.__kwdefaults__, "tolerance", 1e-8)
     documents, classes = ["abcab", "cdd", "", "efgh", "hga"], np.array([0, 1, 1, 2, 2])
     corpus, words = encode(documents, list)
     counts = corpus.counts()
-    features = Problem(counts, classes, Filter(text_graph(corpus, counts, 3), hop_weights), seed=0).features
+    examples = Examples(counts, classes, np.ones(5, np.float32))
+    training_set = TrainingSet(examples, GraphFilter(text_graph(corpus, counts, 3), hop_weights), seed=0)
+    found = training_set.fit(0.1, lambda: None).scores(counts)
 
     operator = dense_operator(documents, words, 3)
     smoothing = sum(weight * np.linalg.matrix_power(operator, hop) for hop, weight in enumerate(hop_weights))
-    expected = document_rows(counts, word_importance(counts, classes)) @ smoothing[: len(words)]
-    np.testing.assert_allclose(features.times(torch.eye(len(operator))), expected, atol=1e-6)
-    np.testing.assert_allclose(features.transposed_times(torch.eye(len(documents))), expected.T, atol=1e-6)
+    rows = document_rows(counts, word_importance(counts, classes)) @ smoothing[: len(words)]
+    assert training_set.variance == pytest.approx(rows.var(0).sum(), rel=0.3)
+    svm = LinearSVC(C=1 / (2 * 5 * 0.1 * training_set.variance), intercept_scaling=100, dual=False, tol=1e-10)
+    np.testing.assert_allclose(found, svm.fit(rows, classes).decision_function(rows), atol=5e-3)
 
 
 def test_a_word_that_marks_a_class_outweighs_an_equally_common_one_that_does_not():
