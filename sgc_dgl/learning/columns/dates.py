@@ -3,13 +3,14 @@
 import re
 from contextlib import suppress
 from datetime import datetime, timezone
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sgc_dgl.learning.columns.cells import Text
+from sgc_dgl.learning.columns.cells import Text, matches
 
 _CLOCK = (
     r"(?i)[T ,]+(?:at )?(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[ap]m)?"
@@ -23,6 +24,7 @@ _MONTH = re.compile(
 _SEPARATORS = re.compile("[-/., \u5e74\u6708\u65e5]+")  # the last three are year, month and day in Chinese
 _YEAR_FIRST = re.compile(r"\d{4}(\D ?\d\d?\D ?\d\d?\D?|[-/]\d\d)")
 _YEAR_LAST = re.compile(r"\d\d?[-/]\d\d?[-/](\d\d)?\d\d")
+_MAY_BE_IN_DOUBT = rf"(^|\D){_YEAR_LAST.pattern}"
 _DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d")  # Versions, such as 1.2.10, are not dates.
 _GLANCE = 50  # cells, enough to tell that a column is not dates
 MOSTLY = 0.75  # A column is of a kind if this share of its distinct cells are.
@@ -49,7 +51,7 @@ def looks_like_dates(column: Text) -> bool:
 
 def find_day_first(text: pa.Array, earlier: bool | None = None) -> bool | None:
     """Whether the day precedes the month: as the cells tell, or else as `earlier`. None where it does not matter."""
-    days = pc.unique(_without_clock(text)).to_pylist()
+    days = pc.unique(_without_clock(text.filter(matches(text, _MAY_BE_IN_DOUBT)))).to_pylist()
     day_first, month_first = (np.array([_midnight(day, order) for day in days]) for order in (True, False))
     only_day_first = np.flatnonzero(np.isnan(month_first) & ~np.isnan(day_first))
     only_month_first = np.flatnonzero(np.isnan(day_first) & ~np.isnan(month_first))
@@ -101,6 +103,7 @@ def _seconds_into_day(text: pa.Array) -> NDArray[np.float64]:
     return 3600 * hour + 60 * number("minute") + number("second") - np.where(equals("sign", "-"), -zone, zone)
 
 
+@lru_cache(maxsize=2**16)  # `strptime` is slow, and a column is read several times.
 def _midnight(day: str, day_first: bool | None) -> float:
     day = _ORDINAL.sub("", _WEEKDAY.sub("", day.lower())).strip(" ,")
     day = _MONTH.sub(lambda month: f" {month[0][:3]} ", day)

@@ -73,7 +73,9 @@ class ColumnEncoder:
             return np.zeros((table.n_rows, 0), np.float32)
         n_stored = sum(block.size for block in blocks)  # A sparse matrix's size is what it stores.
         if n_stored < SPARSE_BELOW * table.n_rows * sum(block.shape[1] for block in blocks):
-            return _join_sparse(blocks, n_stored)
+            bands = _sparse_bands(blocks, n_stored)
+            del blocks  # Or three copies of the features would be held at once.
+            return sp.csr_array(sp.vstack(bands, format="csr"))
         dense = [block.toarray() if sp.issparse(block) else block for block in blocks]
         return dense[0] if len(dense) == 1 else np.hstack(dense)
 
@@ -117,15 +119,14 @@ class ColumnEncoder:
         return encoder
 
 
-def _join_sparse(blocks: Sequence[FeatureMatrix], n_stored: int) -> sp.csr_array:
-    """Some rows at a time, since making a dense block sparse takes many times its memory."""
+def _sparse_bands(blocks: Sequence[FeatureMatrix], n_stored: int) -> list[sp.csr_array]:
+    """The blocks side by side, some rows at a time, since making a dense block sparse takes many times its memory."""
     n_rows = blocks[0].shape[0]
     step = max(1, _ENTRIES_AT_ONCE * n_rows // max(n_stored, 1))
-    bands = [
+    return [
         sp.hstack([sp.csr_array(block[start : start + step]) for block in blocks], format="csr")
         for start in range(0, n_rows, step)
     ]
-    return sp.csr_array(sp.vstack(bands, format="csr"))
 
 
 def _to_arrays(encoding: Encoding) -> dict[str, NDArray]:

@@ -13,7 +13,7 @@ from sgc_dgl.learning.idf import document_frequency, inverse_document_frequency
 from sgc_dgl.learning.tokens import Corpus, encode, tokenize
 
 MAX_WORDS = 30_000  # The commonest are kept.
-_BYTES_AT_ONCE = 2**25
+_BYTES_AT_ONCE = 2**24
 
 
 @dataclass
@@ -49,6 +49,7 @@ class Words:
         weights.data = (1 + np.log(weights.data)) * self.idf[weights.indices]
         lengths = np.sqrt(weights.power(2).sum(axis=1))
         weights.data /= np.repeat(lengths, np.diff(weights.indptr))
+        weights.indices, weights.indptr = weights.indices.astype(np.int32), weights.indptr.astype(np.int32)
         return weights
 
 
