@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sgc_dgl.learning.columns.cells import Text, matches
 
 _CLOCK = (
-    r"(?i)[T ,]+(?:at )?(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[ap]m)?"
+    r"(?i)(?:^|[T ,]+)(?:at )?(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[ap]m)?"
     r" ?(?:Z|UTC|GMT)? ?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
 )
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*")
@@ -105,6 +105,8 @@ def _seconds_into_day(text: pa.Array) -> NDArray[np.float64]:
 
 @lru_cache(maxsize=2**16)  # `strptime` is slow, and a column is read several times.
 def _midnight(day: str, day_first: bool | None) -> float:
+    if not day:  # The cell is a time of day.
+        return 0.0
     day = _ORDINAL.sub("", _WEEKDAY.sub("", day.lower())).strip(" ,")
     day = _MONTH.sub(lambda month: f" {month[0][:3]} ", day)
     fields = _SEPARATORS.sub(" ", day).strip()

@@ -15,10 +15,15 @@ from sgc_dgl.learning.tokens import tokenize
 
 EMPTY, CONSTANT = "it is empty", "it is the same in every row"
 IDENTIFIER, ROW_NUMBERS = "it is an identifier", "it numbers the rows"
+MIXED_UNITS = "its numbers are in different units"
 
-_ID_NAME = re.compile(r"(?i)^id[\W_]|(?<!pa)(?<!b)id$|(^|[\W_])(key|pk)$|^(index|idx|row|level_0|unnamed: \d+|)$")
+_ID_NAME = re.compile(
+    r"(?i)^id[\W_]|(?<!pa)(?<!b)id$"  # but not `paid` or `bid`
+    r"|(^|[\W_])(key|pk|phone|ssn|isbn)$|[\W_](no|nr|number)$|^(index|idx|row|level_0|unnamed: \d+|)$"
+)
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|code|zip|zipcode|postcode|fips)$)|[a-z](Id|ID|Code)$")
 _SEVERAL_WORDS = r"[\s,;|\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_AMOUNT = r"^[\d.,]*\d ?\pL{1,3}$"
 _SAMPLE = 1000  # distinct cells
 _FEW = 20  # So few distinct values are levels, and so few rows may count 1, 2, 3... by chance.
 _NEARLY_ALL = 0.9
@@ -38,8 +43,7 @@ def recognise(name: str, cells: pa.Array) -> Column:
     if is_map_type(cells):
         return Column(name, "vector", length=sparse_rows(cells).shape[1])
     if is_list_type(cells):
-        vectors = read_vectors(cells)
-        return Column(name, "text") if vectors is None else Column(name, "vector", length=vectors.shape[1])
+        return _recognise_lists(name, cells)
     if pa.types.is_boolean(cells.type):
         return _quantity(Column(name, "yes/no"), cells)
     if is_number_type(cells):
@@ -47,6 +51,14 @@ def recognise(name: str, cells: pa.Array) -> Column:
     if is_date_type(cells):
         return _quantity(Column(name, "date"), cells)
     return _recognise_text(name, cells)
+
+
+def _recognise_lists(name: str, cells: pa.Array) -> Column:
+    """Lists that are no vectors are tags."""
+    if (vectors := read_vectors(cells)) is not None:
+        return Column(name, "vector", length=vectors.shape[1])
+    text = Text.of(cells)
+    return Column(name, "text") if len(text.distinct) > _FEW else _category(name, text)
 
 
 def _recognise_text(name: str, cells: pa.Array) -> Column:
@@ -65,6 +77,8 @@ def _recognise_text(name: str, cells: pa.Array) -> Column:
         column.decimal = column.find_decimal(text.distinct)
         return _quantity(_with_gap_words(column, text), cells)
     if read_vectors(sample) is not None and (vectors := read_vectors(text.distinct)) is not None:
+        if _ID_NAME.search(name) and (vectors % 1 == 0).all():  # as a phone's 555 123 4567
+            return _category(name, text)
         return Column(name, "vector", length=vectors.shape[1])
     return Column(name, "text") if _looks_like_prose(text, sample) else _category(name, text)
 
@@ -137,8 +151,8 @@ def _category(name: str, text: Text) -> Column:
         raise Useless(EMPTY)
     if len(text.distinct) == 1 and (text.codes != GAP).all():
         raise Useless(CONSTANT)
-    if _share_of_unique(text) >= _NEARLY_ALL:
-        raise Useless(IDENTIFIER)
+    if _share_of_unique(text) >= _NEARLY_ALL and text.counts.max() < _FEW:
+        raise Useless(MIXED_UNITS if matches(text.sample(_SAMPLE), _AMOUNT).mean() > 0.5 else IDENTIFIER)
     return Column(name, "category")
 
 

@@ -45,6 +45,7 @@ KINDS = {
         pd.date_range("2020-01-01", periods=N, tz="Asia/Tokyo"),
         pd.period_range("2020-01", periods=N, freq="M"),
         [f"{row % 28 + 1}/3/2021" if row else "0000-00-00" for row in ROWS],
+        [f"{row % 24}:{row % 60:02}" for row in ROWS],
     ],
     "category": [
         cycle("red", "green", None),
@@ -55,6 +56,8 @@ KINDS = {
         cycle("1.2.10", "1.3.11", "2.1.12"),
         cycle("2019-20", "2020-21"),
         cycle("a", 1, 2.5),
+        cycle(["a", "b"], ["c"]),
+        [f"site{row}.org" if row > 25 else "direct" for row in range(400)],
         pd.Categorical(cycle(3, 1, 2)),
         pd.cut(ROWS, 3),
         [f"dorm {row // 3}" for row in ROWS],
@@ -63,7 +66,7 @@ KINDS = {
         NAMES,
         [*NAMES[:-5], "90210", "10001", "60601", "73301", "94105"],
         ["|".join(tag for bit, tag in enumerate("abcdef") if row >> bit & 1) for row in ROWS],
-        [[f"tag{row % 7}", "red", "big"][: 1 + row % 3] for row in ROWS],
+        [[f"tag{row % 17}", "red", "big"][: 1 + row % 3] for row in ROWS],
         ["".join(chr(0x4E00 + row * step % 50) for step in (1, 3, 7)) + chr(0x5E00 + row) for row in ROWS],
     ],
     "vector": [
@@ -100,6 +103,9 @@ def test_a_column_is_taken_for_its_kind(kind, cells):
         ("x", [str(uuid.UUID(int=row * 10**30)) for row in ROWS], "identifier"),
         ("x", [uuid.UUID(int=row * 10**30) for row in ROWS], "identifier"),
         ("x", [f"user{row}@example.org" for row in ROWS], "identifier"),
+        ("phone", [f"555 {100 + row} 1234" for row in ROWS], "identifier"),
+        ("account_no", [70_000 + 13 * row for row in ROWS], "identifier"),
+        ("x", [f"{row}{'kMG'[row % 3]}" for row in ROWS], "different units"),
         ("x", [f"Node {row}" for row in ROWS], "none of its words"),
     ],
 )
