@@ -1,12 +1,14 @@
-"""Reading a graph from an edge list and a table of nodes, as people save them. Nothing here needs torch.
+"""Reading a graph from an edge list and a table of nodes, as people save them. `read_graph` takes three steps:
 
-reader       `read_graph`, which joins the parts below
-nodes        ids, labels and the split       columns    which column is for what      numeric    cells as numbers
-edges        the sparse matrix               index      ids as node numbers
-delimited    text files, cut up by `lines`   files      Parquet, .npy and .npz        saved_graph    DGL's files
-table        the form that all of these files are given
+files    from bytes to a `Table` of cells
+roles    from a table's columns to their roles, decided from their names and values
+graph    from the columns with a role to the edges, features and labels of a `GraphData`
+
+Where two readings fit and would differ, a step stops and asks. Its message names the keyword that answers.
 """
 
-from sgc_dgl.tables.reader import GraphData, Layout, read_graph
+from sgc_dgl.tables.data import GraphData
+from sgc_dgl.tables.layout import Layout
+from sgc_dgl.tables.reader import read_graph
 
 __all__ = ["GraphData", "Layout", "read_graph"]

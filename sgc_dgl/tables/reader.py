@@ -1,62 +1,41 @@
-"""From the files that people have to the arguments of `NodeClassifier` and `cluster`."""
+"""From the files that people have to the arguments of the estimators."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeVar, get_args
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
-from scipy import sparse
 
-from sgc_dgl.tables.columns import Columns, NodeRules
-from sgc_dgl.tables.delimited import TextFile
-from sgc_dgl.tables.edges import EdgeRules, open_edges, read_edges
-from sgc_dgl.tables.files import Matrix, kind_of, read_matrix
-from sgc_dgl.tables.index import IdIndex
-from sgc_dgl.tables.nodes import Nodes, open_nodes, read_nodes
-from sgc_dgl.tables.saved_graph import SavedGraph
-from sgc_dgl.tables.table import Column, Table
+from sgc_dgl.tables import names
+from sgc_dgl.tables.cells import composed
+from sgc_dgl.tables.data import FeatureMatrix, GraphData
+from sgc_dgl.tables.files import Clues, GraphFile, TextFile, open_features, open_graph, open_table
+from sgc_dgl.tables.files.dialect import COMMENT_MARKS
+from sgc_dgl.tables.graph.assembly import assemble
+from sgc_dgl.tables.graph.edges import adjacency, look_up_edges
+from sgc_dgl.tables.graph.index import IdIndex
+from sgc_dgl.tables.graph.nodes import (
+    nodes_of_edges,
+    refuse_false_nodes,
+    refuse_other_numbering,
+    refuse_short_rows,
+    sort_by_id,
+    without_blank_end,
+)
+from sgc_dgl.tables.layout import CellRules, EdgeRules, Layout, Task
+from sgc_dgl.tables.roles.edges import assign_edge_roles, end_candidates
+from sgc_dgl.tables.roles.ids import IdCandidates
+from sgc_dgl.tables.roles.nodes import NodeRules, assign_node_roles
+from sgc_dgl.tables.table import Blocks, Column, Table, is_position
 
 File = str | os.PathLike[str]
+Rules = TypeVar("Rules", EdgeRules, CellRules)
 
-
-@dataclass(frozen=True)
-class Layout:
-    """How a graph's files were read, so that later files can be read alike."""
-
-    columns: Columns
-    n_features: int
-    edges: EdgeRules
-
-    @classmethod
-    def from_dict(cls, fields: Mapping[str, Any]) -> "Layout":
-        """The reverse of `dataclasses.asdict`."""
-        return cls(Columns(**fields["columns"]), fields["n_features"], EdgeRules(**fields["edges"]))
-
-    @classmethod
-    def of_matrix(cls, n_features: int) -> "Layout":
-        """The layout of an unweighted edge list with a matrix of features."""
-        return cls(Columns(["id"], 1, 0, None, None, []), n_features, EdgeRules(unweighted=True))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class GraphData:
-    """A graph whose nodes are numbered in the order of their ids, whatever the order of the rows was."""
-
-    graph: sparse.coo_array  # (N, N); `[source, target]` is the edge's weight
-    feat: Matrix  # (N, F) float32; sparse if it came from a .npz file
-    ids: NDArray[np.object_]  # (N,) text
-    labels: NDArray[np.object_] | None  # (N,) text, "" where a node has none; None without a label column
-    split: NDArray[np.object_] | None  # (N,) "train", "val", "test" or ""; None without a split column
-    rows: NDArray[np.int64]  # (N,) each node's row in its file
-    layout: Layout
-    notes: tuple[str, ...] = ()  # what was skipped, dropped or assumed
-
-    def __repr__(self) -> str:
-        return f"GraphData({len(self.ids):,} nodes, {self.graph.nnz:,} edges, {self.feat.shape[1]:,} features)"
+_SAMPLE_EDGES = 20_000  # The roles are decided from these.
 
 
 def read_graph(
@@ -68,86 +47,116 @@ def read_graph(
     label: Column | None = None,
     split: Column | None = None,
     ignore: Column | Sequence[Column] = (),
+    task: Task = "classes",
+    unlabelled: str | Sequence[str] | None = None,
+    exact_labels: bool = False,
+    missing: str | Sequence[str] = (),
     source: Column | None = None,
     target: Column | None = None,
     weight: Column | None = None,
     unweighted: bool = False,
     directed: bool = False,
+    sum_weights: bool = False,
     drop_unknown: bool = False,
     edges_header: int | None = None,
     nodes_header: int | None = None,
     edges_separator: str | None = None,
     nodes_separator: str | None = None,
     decimal: str | None = None,
+    day_first: bool | None = None,
     encoding: str = "utf-8",
     like: Layout | None = None,
 ) -> GraphData:
-    """Read a graph from an edge list or a saved DGL graph, and a table of nodes, a matrix of features, or both.
+    """Read a graph from its edges and, if there are any, a table of nodes and a matrix of features.
 
-    The keywords are the flags of `sgc-dgl train`, which messages name: `drop_unknown=True` is `--drop-unknown`. A
-    column is a name, in any letter case, or a position, where 0 is the first and -1 the last.
+    A column is a name, in any letter case, or a position, where 0 is the first and -1 the last. Most files need only
+    `label`. Where a file can be read in two ways, a `ValueError` names the keyword that settles it.
 
-    With `like=earlier.layout`, the features are the earlier graph's, found by name, the edges are read as its edges
-    were, and labels and split are not read. That is how to read the graph on which a trained model is to predict.
+    With `like=earlier.layout`, the columns are the earlier graph's, found by name, and the edges are read as its edges
+    were. That is how to read the graph on which a trained model is to predict.
     """
     if weight is not None and unweighted:
-        raise ValueError(f"--weight {weight} and --unweighted contradict each other. Pass one of them.")
-    ignored = [ignore] if isinstance(ignore, str | int) else ignore
-    node_rules = NodeRules(id, label, split, ignored, like.columns if like else None)
-    edge_rules = EdgeRules(source, target, weight, unweighted, directed)
-    edge_rules = edge_rules.or_else(like.edges) if like else edge_rules
+        raise ValueError(f"`weight={weight!r}` and `unweighted=True` contradict each other. Pass one of them.")
+    for keyword, value, choices in ("task", task, get_args(Task)), ("decimal", decimal or ".", (".", ",")):
+        if value not in choices:
+            raise ValueError(f"`{keyword}=` must be {' or '.join(map(repr, choices))}, not {value!r}.")
+    node_rules = NodeRules(id, label, split, _as_list(ignore), like)
+    edge_rules = EdgeRules(source, target, weight, unweighted, directed, sum_weights)
+    markers = None if unlabelled is None else [str(marker) for marker in _as_list(unlabelled)]
+    cell_rules = CellRules(task, markers, exact_labels, tuple(map(str, _as_list(missing))), day_first)
+    if like:
+        says_weights = weight is not None or unweighted
+        earlier = replace(like.edges, weight=None, unweighted=False) if says_weights else like.edges
+        edge_rules, cell_rules = _or_else(edge_rules, earlier), _or_else(cell_rules, like.cells)
 
-    edge_file = TextFile(_name(edges), "edges", edges_header, edges_separator, encoding)
-    saved = SavedGraph(edge_file.path) if kind_of(edge_file.path) == "dgl" else None
-    feat = None if features is None else read_matrix(_name(features))
-    if nodes is not None:
-        node_table = open_nodes(TextFile(_name(nodes), "nodes", nodes_header, nodes_separator, encoding), node_rules)
-    elif saved:
-        node_table, feat = saved.nodes(), saved.features() if feat is None else feat
-    elif features is not None and feat is not None:
-        node_table = Table.of(_name(features), "nodes", [pa.array(np.arange(feat.shape[0]))], ["id"])
-    else:
-        raise ValueError(f"{edge_file.path} has edges only. Pass the nodes with --nodes, --features or both.")
-    read = read_nodes(node_table, node_rules, feat, decimal)
-    if like and read.feat.shape[1] != like.n_features:
-        raise ValueError(
-            f"{features or node_table.path} has {read.feat.shape[1]:,} features, but the model was trained on "
-            f"{like.n_features:,}. Give it the same features."
-        )
+    # Step 1: from bytes to tables. The nodes come first, as their ids tell a header from a first edge.
+    edge_file = TextFile(_path(edges), "edges", edges_header, edges_separator, encoding)
+    node_file = None if nodes is None else TextFile(_path(nodes), "nodes", nodes_header, nodes_separator, encoding)
+    whole = open_graph(edge_file.path)
+    node_table, matrix = _open_nodes(node_file, features, whole, node_rules)
+    candidates = IdCandidates.of(node_table, node_rules) if node_table else None
+    edge_table = Blocks.of(whole.edges) if whole else open_table(edge_file, _edge_clues(candidates, edge_rules))
+    sample = edge_table.first()[:_SAMPLE_EDGES]
 
-    index = IdIndex(read.keys)
-    edge_table = saved.edges() if saved else open_edges(edge_file, index)
-    graph, weighted = read_edges(edge_table, index, edge_rules, decimal, drop_unknown)
-    if like and not weighted and not edge_rules.unweighted:
-        raise ValueError(f"{edge_file.path} has no weights, but the model's graph had. Pass --weight or --unweighted.")
-    if node_table.separator and read.columns.features:
-        _refuse_false_nodes(node_table, read, graph, header_given=nodes_header is not None)
+    # Step 2: from columns to roles.
+    edge_roles = None
+    if candidates is None:
+        edge_roles = assign_edge_roles(sample, edge_rules, index=None)
+        candidates = IdCandidates(nodes_of_edges(edge_table, edge_roles), positions=[0])
+    node_table, id_column = candidates.nodes, candidates.choose(sample, end_candidates(sample, edge_rules))
+    node_roles, left_out = assign_node_roles(node_table, node_rules, id_column)
+    order = sort_by_id(node_table, id_column)
+    index = IdIndex(composed(node_table.text(id_column).take(order)))
+    edge_roles = edge_roles or assign_edge_roles(sample, edge_rules, index)
+    if like and edge_roles.weight is None and not edge_rules.unweighted:
+        raise ValueError(f"{sample.path} has no weights, but the model's had. Pass `weight=` or `unweighted=True`.")
+    if whole and nodes and len(whole.nodes) == len(node_table):
+        refuse_other_numbering(whole.nodes, node_table, index)
 
-    layout = Layout(read.columns, read.feat.shape[1], replace(edge_rules, unweighted=not weighted))
-    ids = read.ids.to_numpy(zero_copy_only=False)
-    notes = (*node_table.notes, *edge_table.notes)
-    return GraphData(graph, read.feat, ids, read.labels, read.split, read.rows, layout, notes)
-
-
-def _refuse_false_nodes(table: Table, nodes: Nodes, graph: sparse.coo_array, header_given: bool) -> None:
-    """A header of numbers, such as 0, 1, 2 or years, and a row of totals both read as a node that no edge names."""
-
-    def is_alone(node: int) -> bool:
-        return not ((graph.row == node).any() or (graph.col == node).any())
-
-    first, last = int(nodes.rows.argmin()), int(nodes.rows.argmax())
-    steps = np.diff(nodes.feat[first])
-    if table.names is None and not header_given and len(steps) and (steps == 1).all() and is_alone(first):
-        row = nodes.rows[first]
-        raise ValueError(
-            f"{table.path}, row {row}: this may be a header of numbers. "
-            f"Pass --nodes-header {row} if it is, and --nodes-header 0 if it is a node."
-        )
-    if len(nodes.rows) > 3 and nodes.feat[last].any() and is_alone(last):
-        totals = nodes.feat.sum(axis=0, dtype=np.float64)
-        if np.allclose(totals, 2 * nodes.feat[last].astype(np.float64), rtol=1e-3):
-            raise table.error(nodes.rows[last], "this row is the total of those above it, and not a node. Delete it.")
+    # Step 3: from roles to a graph.
+    advice = None if drop_unknown else partial(candidates.advice_on_unknown, id_column)
+    pairs, weights = look_up_edges(edge_table, edge_roles, index, edge_rules.directed, advice)
+    graph = adjacency(pairs, weights, len(order), edge_rules, decimal)
+    if node_table.separator:
+        refuse_short_rows(node_table, node_roles)
+        refuse_false_nodes(node_table, node_roles, order, graph, node_table.names is None and nodes_header is None)
+    layout = Layout(node_roles, 0, replace(edge_rules, unweighted=weights is None), cell_rules)
+    data = assemble(graph, node_table, order, matrix, layout, like, decimal)
+    id_name = node_roles.name(id_column) or str(id_column) if nodes else None
+    return replace(data, id_column=id_name, left_out=left_out, notes=(*node_table.notes, *sample.notes))
 
 
-def _name(file: File) -> str:
+def _open_nodes(
+    file: TextFile | None, features: File | None, whole: GraphFile | None, rules: NodeRules
+) -> tuple[Table | None, FeatureMatrix | None]:
+    matrix = None if features is None else open_features(_path(features))
+    if file is not None:
+        return without_blank_end(open_table(file, Clues(rules.header_names)).whole()), matrix
+    if whole is not None:
+        return whole.nodes, whole.matrix if matrix is None else matrix
+    if features is None or matrix is None:
+        return None, None
+    return Table.of(_path(features), [pa.array(np.arange(matrix.shape[0]))], ["id"]), matrix
+
+
+def _edge_clues(candidates: IdCandidates | None, rules: EdgeRules) -> Clues:
+    given = [column for column in (rules.source, rules.target, rules.weight) if column and not is_position(column)]
+    header_names = {*names.SOURCES, *names.TARGETS, "weight", *(names.plain(str(name)) for name in given)}
+    if candidates is None:
+        return Clues(header_names)
+    return Clues(header_names, candidates.among, "".join(filter(candidates.may_start_with, COMMENT_MARKS)))
+
+
+def _or_else(rules: Rules, earlier: Rules) -> Rules:
+    """The earlier rules, with whatever was said anew."""
+    defaults = asdict(type(rules)())
+    said = {name: value for name, value in asdict(rules).items() if value != defaults[name]}
+    return replace(earlier, **said)
+
+
+def _as_list(values: Column | Sequence[Column]) -> list[Column]:
+    return [values] if isinstance(values, str | int) else list(values)
+
+
+def _path(file: File) -> str:
     return str(Path(file).expanduser())

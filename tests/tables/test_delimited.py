@@ -10,9 +10,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from sgc_dgl.tables import delimited, read_graph
-from sgc_dgl.tables.lines import Dialect
-from sgc_dgl.tables.table import SEPARATORS
+from sgc_dgl.tables import read_graph
+from sgc_dgl.tables.files import text as delimited
+from sgc_dgl.tables.files.dialect import SEPARATORS, Dialect
 from tests.tables.sample import EDGES, IDS, NODES, assert_is_sample, each_row, with_column, without_header
 
 

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sgc_dgl.tables import edges as edges_module
 from sgc_dgl.tables import read_graph
 from tests.tables.sample import ADJACENCY, EDGES, LISTED, assert_is_sample, each_row, with_column, without_header
 

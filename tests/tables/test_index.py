@@ -5,7 +5,7 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sgc_dgl.tables.index import IdIndex
+from sgc_dgl.tables.graph.index import IdIndex
 
 TEXT = st.text("ab\0é\U0001f600", max_size=20) | st.text("a", max_size=40)
 

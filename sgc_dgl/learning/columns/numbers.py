@@ -17,7 +17,7 @@ GROUPING_MARK = {".": ",", ",": "."}  # by decimal mark
 
 _SPACES = " '\u2019"  # These group thousands too, beside either decimal mark.
 _CURRENCY = "[$\u20ac\u00a3\u00a5\u20b9]"
-_UNIT = "%|[\\pL\u00b0][\\pL/23]{0,3}"
+_UNIT = "%|[A-Za-z\u00b0\u03bc][A-Za-z/23]{0,3}"  # (A class of all letters would take 5 ms to compile, at each call.)
 _LONGEST_NUMBER = 64
 
 
@@ -43,13 +43,6 @@ def parse_numbers(text: pa.Array, decimal: str = ".") -> NDArray[np.float64]:
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
     return _parse_distinct(encoded.dictionary, decimal)[encoded.indices.to_numpy()]
-
-
-def decimal_marks(text: pa.Array) -> set[str]:
-    """The decimal marks under which every number in the column can be read: both for `1,234`, and one for `1,5`."""
-    fits = {mark: ~np.isnan(parse_numbers(text, mark)) for mark in GROUPING_MARK}
-    is_number = fits["."] | fits[","]
-    return {mark for mark in GROUPING_MARK if fits[mark][is_number].all()}
 
 
 def parse_vectors(text: pa.Array) -> NDArray[np.float32] | None:

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sgc_dgl.learning.columns.numbers import decimal_marks, is_missing, parse_numbers, parse_vectors
+from sgc_dgl.learning.columns.decimals import AmbiguousNumbers, find_decimal
+from sgc_dgl.learning.columns.numbers import is_missing, parse_numbers, parse_vectors
 
 NAN = np.nan
 
@@ -40,10 +41,33 @@ def test_formatted_numbers_come_back(cents):
 
 
 @pytest.mark.parametrize(
-    ("cells", "marks"), [(["1,234", "x"], ".,"), (["1,5", "2"], ","), (["0.5", "NA"], "."), (["0.5", "0,5"], "")]
+    ("cells", "options", "mark"),
+    [
+        (["1,5", "2", "x"], {}, ","),
+        (["1.234", "2"], {}, "."),
+        (["1,234", "0.5"], {}, "."),
+        (["1,234", "2"], {"usual": ","}, ","),
+        (["1,234", "2"], {"elsewhere": "."}, "."),
+        (["1.234", "2.500", "1.234,5"], {}, ","),
+    ],
 )
-def test_decimal_marks(cells, marks):
-    assert decimal_marks(pa.array(cells)) == set(marks)
+def test_the_decimal_mark_is_what_the_cells_tell(cells, options, mark):
+    assert find_decimal(pa.array(cells), **options) == mark
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "index"),
+    [
+        (["2", "1,234"], {}, 1),
+        (["1,5", "1.234"], {}, 1),
+        (["1.234", "2.500", "1,5"], {"usual": ","}, 0),
+        (["0.5", "3", "0,5"], {}, 2),
+    ],
+)
+def test_a_doubtful_decimal_mark_is_not_guessed(cells, options, index):
+    with pytest.raises(AmbiguousNumbers, match=cells[index]) as doubt:
+        find_decimal(pa.array(cells), **options)
+    assert doubt.value.index == index
 
 
 def test_missing_markers():

@@ -4,13 +4,14 @@ A graph's edges name millions of ids, and a general hash table waits for memory 
 words, so that a whole block is hashed, fetched and compared by a handful of NumPy calls, whose reads overlap.
 """
 
-import unicodedata
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from sgc_dgl.tables.cells import canonical
 
 
 class IdIndex:
@@ -36,7 +37,18 @@ class IdIndex:
             self._levels.append((factors, table))
 
     def find(self, text: pa.Array) -> NDArray[np.int32]:
-        """The position of each cell among the ids, or -1."""
+        """The position of each cell among the ids, or -1. `12.0` finds `12`, unless it is an id itself."""
+        found = self._find_short(text)
+        if len(missing := np.flatnonzero(found < 0)):
+            rest = text.take(missing).dictionary_encode()
+            spellings = canonical(rest.dictionary)
+            again = self._find_short(spellings)
+            for place in np.flatnonzero(again < 0) if self._unusual else ():
+                again[place] = self._unusual.get(spellings[place].as_py(), -1)
+            found[missing] = again[rest.indices.to_numpy()]
+        return found
+
+    def _find_short(self, text: pa.Array) -> NDArray[np.int32]:
         keys = self._as_keys(text)
         found = np.full(len(text), -1, np.int32)
         missing = np.arange(len(text))
@@ -45,17 +57,15 @@ class IdIndex:
             wrong = np.flatnonzero(_any(self._keys.take(guess, axis=0) ^ keys))
             found[missing] = guess
             missing, keys = missing[wrong], keys.take(wrong, axis=0)
-            if not len(missing):
-                return found
-        rest = text.take(missing).to_pylist()
-        found[missing] = [self._unusual.get(unicodedata.normalize("NFC", cell), -1) for cell in rest]
+        found[missing] = -1
         return found
 
     @cached_property
     def _unusual(self) -> dict[str, int]:
-        """The ids that are too long for a key, or that have other spellings."""
-        positions = np.flatnonzero(self._is_long | ~pc.string_is_ascii(self.ids).to_numpy(zero_copy_only=False))
-        return dict(zip(self.ids.take(positions).to_pylist(), positions.tolist(), strict=True))
+        """The ids that are too long for a key, or that have a plainer spelling, by that spelling."""
+        spellings = canonical(self.ids)
+        positions = np.flatnonzero(self._is_long | pc.not_equal(spellings, self.ids).to_numpy(zero_copy_only=False))
+        return dict(zip(spellings.take(positions).to_pylist(), positions.tolist(), strict=True))
 
     def _as_keys(self, text: pa.Array) -> NDArray[np.uint64]:
         size = 8 * self._n_words

@@ -1,0 +1,123 @@
+"""From lines of text to cells. Arrow's CSV reader cuts them, once comments and padding are taken out."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from numpy.typing import NDArray
+
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
+COMMENT_MARKS = "#%"
+
+_ATTRIBUTES = r"\{(?:'.*)?\}$"  # networkx ends each edge with a dict of them
+_WEIGHT_ATTRIBUTE = r"\{.*'weight': (?:np\.\w+\()?([^,)}]+).*\}$"
+
+
+class Rows(NamedTuple):
+    """Rows with equally many cells."""
+
+    columns: list[pa.ChunkedArray]
+    numbers: NDArray[np.int64]  # the line on which each starts
+
+
+@dataclass(frozen=True)
+class Dialect:
+    path: str
+    separator: str  # a key of SEPARATORS; "space" is any run of spaces and tabs
+    id_marks: str = COMMENT_MARKS  # those that may start an id, as in `#python`
+
+    def cut(self, text: str, width: int, first_line: int = 1) -> list[Rows]:
+        """The rows of whole lines, grouped by their number of cells. Those with `width` cells take least time."""
+        text = self._tidy(text)
+        even, uneven = self._parse(text + "\n", width)  # A quote that is not closed swallows this empty line.
+        n_rows = len(even) + len(uneven)
+        groups = [(even.columns, np.delete(np.arange(n_rows), [row.number - 1 for row in uneven]))]
+        for other_width in {row.actual_columns for row in uneven}:
+            alike = [row for row in uneven if row.actual_columns == other_width]
+            cells, _ = self._parse("".join(row.text + "\n" for row in alike), other_width)
+            groups.append((cells.columns, np.array([row.number - 1 for row in alike])))
+
+        lines = np.ones(n_rows, np.int64)  # that each row takes
+        if '"' in text and n_rows != text.count("\n") + 1:
+            self._check_quotes(text, first_line)
+            for columns, places in groups:
+                lines[places] += sum(pc.count_substring(cells, "\n").to_numpy() for cells in columns)
+        starts = first_line + lines.cumsum() - lines
+        may_be_padded = not text.isascii() or any(sign in text for sign in ' \t"' if sign != SEPARATORS[self.separator])
+        return [_filled(columns, starts[places], may_be_padded) for columns, places in groups]
+
+    def _parse(self, text: str, width: int) -> tuple[pa.Table, list[pyarrow.csv.InvalidRow]]:
+        """The rows that have `width` cells, and the text of the others."""
+        uneven = []
+
+        def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+            uneven.append(row)
+            return "skip"
+
+        content, names = text.encode(), [str(position) for position in range(width)]
+        cells = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
+            pyarrow.csv.ParseOptions(
+                delimiter=SEPARATORS[self.separator], ignore_empty_lines=False, invalid_row_handler=set_aside
+            ),
+            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+        )
+        return cells, uneven
+
+    def _tidy(self, text: str) -> str:
+        """Empty the lines of comments, and leave only the separator before each cell. Lines keep their numbers."""
+        mark = SEPARATORS[self.separator]
+        text = "\n" + text  # Patterns that start with a letter are found many times faster than those with ^.
+        if "}\n" in text and re.search(_ATTRIBUTES, text, re.MULTILINE):
+            text = re.sub(_WEIGHT_ATTRIBUTE, r"\1", text, flags=re.MULTILINE)
+            text = re.sub(f"(?<=[{mark}]){_ATTRIBUTES}", "1", text, flags=re.MULTILINE)
+        if mark == " ":
+            text = text.replace("\t", " ")
+        elif '"' in text and f"{mark} " in text:
+            text = re.sub(f'([{mark}\n]) +"(?!"[^{mark}\\s])', r'\1"', text)
+        if any(sign in text for sign in "#%`") and re.search(self._comment, text):
+            text = re.sub(f"({self._quoted})|{self._comment}", lambda match: match[1] or match[2] or "", text)
+        if mark == " ":
+            while "  " in text:
+                text = text.replace("  ", " ")
+            text = text.replace("\n ", "\n").replace(" \n", "\n")
+        return text[1:]
+
+    @property
+    def _quoted(self) -> str:
+        return f'"(?<=[{SEPARATORS[self.separator]}\n]")[^"]*(?:""[^"]*)*"?'
+
+    @property
+    def _comment(self) -> str:
+        """A line of comment or a code fence, with the line break before it as a group, or a comment after cells."""
+        mark = SEPARATORS[self.separator]
+        starts = [f"[#%][ #%\t]|[#%][^{mark}\n]*(?=\n)|```", *(set(COMMENT_MARKS) - set(self.id_marks))]
+        after_cells = r"| #(?=\s).*" if mark == " " else ""
+        return f"(\n) *(?:{'|'.join(starts)}).*{after_cells}"
+
+    def _check_quotes(self, text: str, first_line: int) -> None:
+        """A cell may hold line breaks only if its quotes are closed where it ends."""
+        text = "\n" + text
+        cell_end = re.compile(f'" *[{SEPARATORS[self.separator]}\n]')
+        for quoted in re.finditer(self._quoted, text):
+            if "\n" in quoted[0] and not cell_end.match(text, quoted.end() - 1):
+                line = first_line + text.count("\n", 1, quoted.start())
+                raise ValueError(f"{self.path}, row {line}: a double quote is not closed. Close or delete it.")
+
+
+def _filled(columns: list[pa.ChunkedArray], numbers: NDArray[np.int64], may_be_padded: bool) -> Rows:
+    """The rows that are not empty, with their cells trimmed."""
+    if may_be_padded:
+        columns = [pc.utf8_trim_whitespace(cells) for cells in columns]
+    is_filled = np.zeros(len(numbers), bool)
+    for cells in columns:
+        is_filled |= pc.binary_length(cells).to_numpy() > 0
+    n_filled = int(is_filled.sum())
+    if is_filled[:n_filled].all():
+        return Rows([cells[:n_filled] for cells in columns], numbers[:n_filled])
+    return Rows([cells.filter(is_filled) for cells in columns], numbers[is_filled])

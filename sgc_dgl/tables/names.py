@@ -1,0 +1,32 @@
+"""What a column's name says about its role. The names here are in the plain form that `spellings` gives."""
+
+import re
+
+from sgc_dgl.tables.cells import fold
+
+SOURCES = ("source", "src", "from", "sourceid", "srcid", "fromid", "startid", "fromnodeid", "fromnode", "sourcenode")
+TARGETS = ("target", "dst", "to", "targetid", "dstid", "toid", "endid", "tonodeid", "tonode", "targetnode")
+TARGETS += ("destination", "dest")
+WEIGHTS = ("weight", "weights", "edgeweight", "w")
+IDS = ("id", "nodeid", "node", "vertex")
+MASKS = {"trainmask": "train", "valmask": "val", "validmask": "val", "testmask": "test"}
+VECTORS = ("feat", "feats", "features", "feature", "embedding", "emb", "vector")
+ROW_NUMBERS = ("", "unnamed0", "unnamed01", "index", "level0", "row", "rownames", "rowid")
+EDGE_DETAILS = ("id", "edgeid", "key", "label", "type", *MASKS, *VECTORS, *ROW_NUMBERS)  # never an end or a weight
+
+_IDENTIFIER = re.compile(r"(?i:(^|[\W_]|node|user)(id|uuid|guid)($|[\W_]))|[a-z](Id|ID)$")
+
+
+def plain(name: str) -> str:
+    """A name without case or punctuation, so that `Node ID` is `node_id`."""
+    return re.sub(r"[\s_.:~#]|(?<=[^\W\d])-", "", fold(name))
+
+
+def spellings(name: str) -> set[str]:
+    """The plain names that a column goes by. Neo4j's `personId:ID(Person)` has `personid` and `id`."""
+    typed = re.fullmatch(r"(\w*):([A-Za-z_]+)(\(.*\)|\[\])?", name)
+    return {plain(part) for part in (name, typed[1], typed[2]) if part} if typed else {plain(name)}
+
+
+def is_identifier(name: str) -> bool:
+    return plain(name) in IDS or _IDENTIFIER.search(name) is not None

@@ -1,0 +1,141 @@
+"""The roles of a node table's columns, other than the id: the label, the split and the features."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow.compute as pc
+
+from sgc_dgl.tables import names
+from sgc_dgl.tables.cells import are_numbers
+from sgc_dgl.tables.graph.labels import split_of
+from sgc_dgl.tables.layout import Layout, NodeRoles
+from sgc_dgl.tables.table import Column, Table, is_position
+
+
+@dataclass(frozen=True)
+class NodeRules:
+    """What the user said about the columns."""
+
+    id: Column | None = None
+    label: Column | None = None
+    split: Column | None = None
+    ignore: Sequence[Column] = ()
+    like: Layout | None = None
+
+    @property
+    def header_names(self) -> set[str]:
+        given = ["id", "node_id", "label", "split", self.id, self.label, self.split, *self.ignore]
+        if self.like and self.like.columns.names:
+            given += self.like.columns.names[:100]
+        return {names.plain(str(name)) for name in given if name is not None and not is_position(name)} - {""}
+
+    def known_id(self, nodes: Table) -> int | None:
+        """The id's column, if the user or an earlier table tells it."""
+        if self.id is not None:
+            return nodes.find(self.id, "id")
+        return None if self.like is None else _positions_now(nodes, self.like).get(self.like.columns.id)
+
+
+def assign_node_roles(nodes: Table, rules: NodeRules, id: int) -> tuple[NodeRoles, dict[str, str]]:
+    """Each column's role, and why those without one are left out."""
+    if rules.like:
+        return _roles_like(nodes, rules.like, id), {}
+    ignored = {nodes.find(column, "ignore") for column in rules.ignore} - {id}
+    label = None if rules.label is None else nodes.find(rules.label, "label")
+    split = None if rules.split is None else nodes.find(rules.split, "split")
+    free = [position for position in range(nodes.width) if position not in (id, label, split, *ignored)]
+    given = [position for position in (id, label, split) if position is not None]
+    if len(set(given)) < len(given):
+        raise ValueError(
+            f"{nodes.path}: column {nodes.name(max(given, key=given.count))!r} cannot play two parts. "
+            "Give `id=`, `label=` and any `split=` different columns; positions count from 0."
+        )
+    if label is None and (default := nodes.named("label")) in free:
+        label = None if _are_display_names(nodes, default) else default
+    if split is None:
+        split = next((position for position in free if position != label and _is_split(nodes, position)), None)
+
+    rest = [position for position in free if position not in (label, split)]
+    reasons = {position: _why_no_feature(nodes, position) for position in rest} | dict.fromkeys(
+        ignored, "it is ignored"
+    )
+    features = [position for position in rest if reasons[position] is None]
+    left_out = {str(nodes.name(position)): why for position, why in sorted(reasons.items()) if why}
+    masks = [position for position in rest if nodes.is_named(position, names.MASKS)]
+    return NodeRoles(nodes.names, nodes.width, id, label, split, features, masks), left_out
+
+
+def _roles_like(nodes: Table, like: Layout, id: int) -> NodeRoles:
+    """The roles that an earlier table's columns had, and their names. Whether it needs text, the model will say."""
+    now, earlier = _positions_now(nodes, like), like.columns
+    by_name = earlier.names and nodes.names
+    lacking = [earlier.name(position) for position in earlier.features if position not in now]
+    if lacking and not by_name:
+        raise ValueError(
+            f"{nodes.path} has {nodes.width} columns and the model's table had {earlier.width}, and one of the two has "
+            "no header to match them by. Give both tables the same columns, or both a header."
+        )
+    for name in lacking:
+        if like.kinds is None or like.kinds[name] != "other":
+            raise ValueError(f"{nodes.path} has no column {name!r}, which the model needs. Add it, or train again.")
+    if earlier.features and not by_name:
+        nodes.note("matched the features by position, for want of names in both tables.")
+
+    features = {now[position]: earlier.name(position) for position in earlier.features if position in now}
+    column_names = [features.get(position, str(nodes.name(position))) for position in range(nodes.width)]
+    label, split = (None, None) if like.kinds is None else (now.get(earlier.label), now.get(earlier.split))
+    masks = [now[position] for position in earlier.masks if position in now]
+    return NodeRoles(column_names, nodes.width, id, label, split, list(features), masks)
+
+
+def _positions_now(nodes: Table, like: Layout) -> dict[int | None, int]:
+    """Where an earlier table's columns are: by name or else, with perhaps the label or more gone, by position."""
+    earlier = like.columns
+    if earlier.names and nodes.names:
+        wanted = {earlier.id, earlier.label, earlier.split, *earlier.features, *earlier.masks}
+        found = {position: nodes.named(name) for position, name in enumerate(earlier.names) if position in wanted}
+        if like.kinds is None:  # Format 1 lists a Parquet column of vectors as `name[0]`, `name[1]`...
+            for position in [position for position in found if found[position] is None]:
+                found[position] = nodes.named(re.sub(r"\[\d+\]$", "", earlier.names[position]))
+        return {before: now for before, now in found.items() if now is not None}
+    everything = list(range(earlier.width))
+    for kept in (everything, [i for i in everything if i != earlier.label], sorted([earlier.id, *earlier.features])):
+        if len(kept) == nodes.width:
+            return {before: now for now, before in enumerate(kept)}
+    return {}
+
+
+def _are_display_names(nodes: Table, position: int) -> bool:
+    """To Gephi and GraphML, a node's label is the name to show, and not a class."""
+    is_gephi = nodes.name(position) == "Label" and "Id" in (nodes.names or ())
+    is_text = len(nodes) >= 10 and not are_numbers(nodes.text(position, 100)).any()
+    if found := (is_gephi or is_text) and nodes.is_nearly_distinct(position):
+        nodes.note(f"column {nodes.name(position)!r} holds names, and not classes. `label=` chooses the classes.")
+    return found
+
+
+def _is_split(nodes: Table, position: int) -> bool:
+    if nodes.is_named(position, ["split"]):
+        return True
+    if any(split_of(word) is None for word in nodes.text(position, 3).to_pylist()):
+        return False
+    parts = {split_of(word) for word in pc.unique(nodes.text(position))[:100].to_pylist()}
+    return None not in parts and "train" in parts
+
+
+def _why_no_feature(nodes: Table, position: int) -> str | None:
+    """The reasons that a file's habits give. The encoder has more, which hold for any table."""
+    if nodes.names is None:
+        return None
+    name = nodes.names[position]
+    if not name and position > 0:
+        raise ValueError(f"{nodes.path}: column {position} has no name. Give it one, or pass `ignore={position}`.")
+    if nodes.is_named(position, names.MASKS):
+        return "it gives the split"
+    if nodes.is_named(position, names.ROW_NUMBERS) and nodes.is_nearly_distinct(position):
+        return "it numbers the rows"
+    if names.is_identifier(name) and nodes.is_nearly_distinct(position):
+        return "it is an identifier"
+    nodes.named(name)  # It must be the only one of its name, to be found again.
+    return None
