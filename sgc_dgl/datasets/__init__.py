@@ -4,17 +4,18 @@ from sgc_dgl.datasets import ogb
 from sgc_dgl.datasets.cora import read_packed_cora
 from sgc_dgl.datasets.dataset import Dataset
 from sgc_dgl.datasets.files import Folder
+from sgc_dgl.datasets.mag import read_mag
 from sgc_dgl.datasets.planetoid import read_planetoid
 from sgc_dgl.datasets.reddit import read_reddit
 from sgc_dgl.datasets.text import load_text
 
 __all__ = ["NAMES", "Dataset", "load", "load_text", "ogb"]
 
-NAMES = ("cora", "citeseer", "pubmed", "reddit", *ogb.LAYOUTS)
+NAMES = ("cora", "citeseer", "pubmed", "reddit", *ogb.ARCHIVES)
 
 
 def load(name: str, split: str | None = None, *, seed: int = 0, data_dir: Folder = None) -> Dataset:
-    """Load a data set by name.
+    """Load a data set by name. ogbn-mag also has `.heterograph`, with all four of its node types.
 
     Args:
         name: One of `NAMES`, in any letter case. OGB's may go without their `ogbn-`.
@@ -23,8 +24,10 @@ def load(name: str, split: str | None = None, *, seed: int = 0, data_dir: Folder
         seed: Chooses the random split.
         data_dir: Where the files are, or are downloaded to. By default `SGC_DGL_DATA`, or else the user's cache.
     """
-    spellings = {form.lower(): known for known in NAMES for form in (known, known.removeprefix("ogbn-"))}
-    if (key := spellings.get(str(name).lower())) is None:
+    by_short_name = {known.lower().removeprefix("ogbn-"): known for known in NAMES}
+    by_full_name = {known.lower(): known for known in NAMES}
+    key = (by_short_name | by_full_name).get(str(name).lower())
+    if key is None:
         raise ValueError(f"name must be one of {', '.join(NAMES)}, but is {name!r}.")
     if split is None:
         split = "random" if key == "cora" else "public"
@@ -35,7 +38,9 @@ def load(name: str, split: str | None = None, *, seed: int = 0, data_dir: Folder
         data = read_packed_cora()
     elif key == "reddit":
         data = read_reddit(data_dir)
-    elif key in ogb.LAYOUTS:
+    elif key == "ogbn-mag":
+        data = read_mag(data_dir)
+    elif key in ogb.ARCHIVES:
         data = ogb.read_ogb(key, data_dir)
     else:
         data = read_planetoid(key, data_dir)

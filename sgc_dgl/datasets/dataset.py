@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from numpy.typing import NDArray
 
 from sgc_dgl.compat import has_dgl, import_dgl
+from sgc_dgl.learning.checks import check_integer
+from sgc_dgl.learning.symmetry import symmetrize
+
+if TYPE_CHECKING:
+    from dgl import DGLGraph
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,22 +31,27 @@ class Dataset:
     class_names: tuple[str, ...] | None = None
 
     @classmethod
-    def from_arrays(cls, name: str, edges: NDArray, feat: NDArray, labels: NDArray, *splits: NDArray) -> "Dataset":
+    def from_arrays(
+        cls, name: str, edges: NDArray, feat: NDArray, labels: NDArray, train: NDArray, val: NDArray, test: NDArray
+    ) -> "Dataset":
         """Take undirected int64 edges, and the train, val and test nodes as ids or masks."""
         return cls(
-            name,
-            torch.from_numpy(edges),
-            torch.from_numpy(np.require(feat, np.float32, ["C", "W", "E"])),
-            torch.from_numpy(np.array(labels, np.int64)),
-            *_masks(len(feat), *splits),
+            name=name,
+            edges=torch.from_numpy(edges),
+            feat=torch.from_numpy(np.require(feat, np.float32, ["C_CONTIGUOUS", "WRITEABLE", "ENSUREARRAY"])),
+            labels=torch.from_numpy(np.array(labels, np.int64)),
+            train=_mask(train, len(feat)),
+            val=_mask(val, len(feat)),
+            test=_mask(test, len(feat)),
         )
 
     @cached_property
-    def graph(self) -> Any:
+    def graph(self) -> "DGLGraph | torch.Tensor":
         """The `DGLGraph`, built on first use. Where DGL is not installed, `edges` stands in for it."""
         if not has_dgl():
             return self.edges
-        return import_dgl("Dataset.graph").graph(tuple(self.edges.clone()), num_nodes=len(self.feat))
+        sources, targets = self.edges.clone()
+        return import_dgl("Dataset.graph").graph((sources, targets), num_nodes=len(self.feat))
 
     @property
     def n_classes(self) -> int:
@@ -48,16 +59,20 @@ class Dataset:
 
     def random_split(self, seed: int, per_class: int = 20, n_val: int = 500, n_test: int = 1000) -> "Dataset":
         """The same data with labelled nodes drawn anew: `per_class` of each class to train on, then val and test."""
+        for name, count in ("per_class", per_class), ("n_val", n_val), ("n_test", n_test):
+            check_integer(name, count)
         labels = self.labels.numpy()
         # NumPy promises that RandomState's stream never changes, so a seed means the same split everywhere.
         random = np.random.RandomState(seed)
         order = random.permutation(np.flatnonzero(labels >= 0))
-        train = np.concatenate([order[labels[order] == label][:per_class] for label in range(self.n_classes)])
+        members = [order[labels[order] == label] for label in range(self.n_classes)]
+        train = np.concatenate([nodes[:per_class] for nodes in members])
         rest = random.permutation(np.setdiff1d(order, train))  # Anew, or val would be short of the rare classes.
         if len(rest) < n_val + n_test:
             raise ValueError(f"n_val + n_test is {n_val + n_test}, but only {len(rest)} labelled nodes are left.")
-        masks = _masks(len(labels), train, rest[:n_val], rest[n_val : n_val + n_test])
-        return replace(self, train=masks[0], val=masks[1], test=masks[2])
+        val, test = rest[:n_val], rest[n_val : n_val + n_test]
+        size = len(labels)
+        return replace(self, train=_mask(train, size), val=_mask(val, size), test=_mask(test, size))
 
     def __repr__(self) -> str:
         return (
@@ -69,16 +84,13 @@ class Dataset:
 
 def undirected(edges: NDArray, num_nodes: int) -> NDArray:
     """Turn a pair that is listed in one direction, in both, or repeatedly into one edge each way."""
-    from scipy.sparse import csr_array
+    sources, targets = edges
+    listed = sp.coo_array((np.ones(len(sources), bool), (sources, targets)), shape=(num_nodes, num_nodes))
+    both_ways = symmetrize(listed).tocoo()
+    return np.stack([both_ways.row, both_ways.col], dtype=np.int64)
 
-    listed = csr_array((np.ones(edges.shape[1], bool), (edges[0], edges[1])), shape=(num_nodes, num_nodes))
-    both = (listed + listed.T).tocoo()
-    return np.stack([both.row, both.col], dtype=np.int64)
 
-
-def _masks(num_nodes: int, *splits: NDArray) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-    masks = np.zeros((3, num_nodes), bool)
-    for mask, nodes in zip(masks, splits, strict=True):
-        mask[nodes] = True
-    train, val, test = map(torch.from_numpy, masks)
-    return train, val, test
+def _mask(nodes: NDArray, num_nodes: int) -> torch.Tensor:
+    mask = np.zeros(num_nodes, bool)
+    mask[nodes] = True
+    return torch.from_numpy(mask)

@@ -1,50 +1,52 @@
-"""The node classification graphs of the Open Graph Benchmark (Hu et al., NeurIPS 2020).
+"""The node classification graphs of the Open Graph Benchmark (Hu et al., NeurIPS 2020), read from its raw files.
 
-OGB's own readers parse the raw files. Its data set classes are not used, because they prompt, may delete the folder,
-and either need DGL or cannot open their own cache on a current torch.
+OGB's data set classes are not used, because they prompt, may delete the folder, and either need DGL or cannot open
+their own cache on a current torch.
 """
 
-import io
-import shutil
-import sys
-import zipfile
-from contextlib import redirect_stderr, redirect_stdout
-from functools import partial
-from importlib import import_module
+from collections.abc import Mapping
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
-from sgc_dgl.atomic import replacing
 from sgc_dgl.datasets.dataset import Dataset, undirected
-from sgc_dgl.datasets.files import Folder, fetch_archive
-from sgc_dgl.datasets.unpacked import unpacked, write
+from sgc_dgl.datasets.files import Folder, fetch_archive, reading
+from sgc_dgl.datasets.unpacked import Part, unpacked
 
 URL = "https://snap.stanford.edu/ogb/data/nodeproppred/"
-CITES = ("paper", "cites", "paper")
 
 
-class Layout(NamedTuple):
-    archive: str
+class Archive(NamedTuple):
+    """The name of a data set's zip file, its folder under `split/`, and its files under `raw/`."""
+
+    stem: str
     split: str
-    raw: tuple[str, ...]  # The files that edges, features and labels come from.
+    edges: str = "edge.csv.gz"
+    features: str = "node-feat.csv.gz"
+    labels: str = "node-label.csv.gz"
+
+    @property
+    def split_files(self) -> list[str]:
+        return [f"split/{self.split}/{part}.csv.gz" for part in ("train", "valid", "test")]
 
 
-_TABLES = ("edge.csv.gz", "node-feat.csv.gz", "node-label.csv.gz")
-_MAG = (
-    f"relations/{'___'.join(CITES)}/edge.csv.gz",
-    "node-feat/paper/node-feat.csv.gz",
-    "node-label/paper/node-label.csv.gz",
-)
-LAYOUTS = {
-    "ogbn-arxiv": Layout("arxiv", "time", _TABLES),
-    "ogbn-products": Layout("products", "sales_ranking", _TABLES),
-    "ogbn-mag": Layout("mag", "time/paper", _MAG),
-    "ogbn-papers100M": Layout("papers100M-bin", "time", ("data.npz", "node-label.npz")),
+ARCHIVES = {
+    "ogbn-arxiv": Archive("arxiv", split="time"),
+    "ogbn-products": Archive("products", split="sales_ranking"),
+    "ogbn-mag": Archive(
+        "mag",
+        split="time/paper",
+        edges="relations/paper___cites___paper/edge.csv.gz",
+        features="node-feat/paper/node-feat.csv.gz",
+        labels="node-label/paper/node-label.csv.gz",
+    ),
+    "ogbn-papers100M": Archive(
+        "papers100M-bin", split="time", edges="data.npz", features="data.npz", labels="node-label.npz"
+    ),
 }
 
 
@@ -59,82 +61,91 @@ class Arrays(NamedTuple):
     test: NDArray
 
 
+class Evaluator(Protocol):
+    name: str
+
+    def eval(self, input_dict: Mapping[str, NDArray | torch.Tensor]) -> dict[str, float]: ...
+
+
 def load_arrays(name: str, data_dir: Folder = None) -> Arrays:
     """Open an OGB data set, with or without its `ogbn-`, without reading its edges or features into memory."""
-    name = full_name(name)
-    layout = LAYOUTS[name]
-    raw = [f"raw/{file}" for file in layout.raw]
-    splits = [f"split/{layout.split}/{part}.csv.gz" for part in ("train", "valid", "test")]
-    stem = name.replace("-", "_")
-    folders = (stem, f"{stem}_dgl", layout.archive)
-    folder = fetch_archive(f"{URL}{layout.archive}.zip", layout.archive, folders, raw + splits, data_dir)
-    paths = unpacked(folder, raw, ("edges", "features", "labels"), partial(_unpack, name, folder / "raw"))
-    arrays = [np.load(path, mmap_mode="r") for path in paths]
-    return Arrays(*arrays, *(np.loadtxt(folder / file, dtype=np.int64, ndmin=1) for file in splits))
+    archive, folder = ARCHIVES[full_name(name)], find_folder(name, data_dir)
+    is_binary = archive.edges.endswith(".npz")
+    parts = {
+        "edges": Part(folder / "raw" / archive.edges, "edge_index.npy" if is_binary else read_links),
+        "features": Part(folder / "raw" / archive.features, "node_feat.npy" if is_binary else _read_features),
+        "labels": Part(folder / "raw" / archive.labels, _read_classes),
+    }
+    edges, features, labels = (np.load(path, mmap_mode="r") for path in unpacked(folder, parts).values())
+    train, val, test = (_read_ids(folder / file) for file in archive.split_files)
+    return Arrays(edges, features, labels, train, val, test)
 
 
 def read_ogb(name: str, data_dir: Folder = None) -> Dataset:
-    """Read a data set into memory, with its links made undirected. Of mag, only papers and citations are kept."""
-    edges, features, *rest = load_arrays(name, data_dir)
-    return Dataset.from_arrays(full_name(name), undirected(edges, len(features)), features, *rest)
+    """Read a data set into memory, with its links made undirected. Of mag, these are the papers and citations."""
+    links, features, labels, train, val, test = load_arrays(name, data_dir)
+    edges = undirected(links, num_nodes=len(features))
+    return Dataset.from_arrays(full_name(name), edges, features, labels, train, val, test)
 
 
-def evaluator(name: str) -> Any:
-    """OGB's own `Evaluator` for a data set. Its file is run alone, as its package would import DGL and PyG."""
-    spec = spec_from_file_location("ogb_evaluate", _ogb_folder() / "nodeproppred" / "evaluate.py")
+def evaluator(name: str) -> Evaluator:
+    """OGB's own `Evaluator`. Its file is run alone, as its package would import DGL and PyG, and use the network."""
+    package = find_spec("ogb")
+    if package is None or package.origin is None:
+        raise ImportError("OGB's evaluators need the ogb package. Install it with `pip install ogb`.")
+    spec = spec_from_file_location("ogb_evaluate", Path(package.origin).parent / "nodeproppred" / "evaluate.py")
     assert spec is not None and spec.loader is not None
-    spec.loader.exec_module(module := module_from_spec(spec))
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
     return module.Evaluator(full_name(name))
 
 
 def full_name(name: str) -> str:
     """OGB's spelling of `name`."""
-    for known in LAYOUTS:
+    for known in ARCHIVES:
         if str(name).lower() in (known.lower(), known.lower().removeprefix("ogbn-")):
             return known
-    raise ValueError(f"name must be one of {', '.join(LAYOUTS)}, but is {name!r}.")
+    raise ValueError(f"name must be one of {', '.join(ARCHIVES)}, but is {name!r}.")
 
 
-def import_ogb(module: str) -> ModuleType:
-    """Import a module of OGB without the thread that asks the network, with no time limit, for a newer release."""
-    _ogb_folder()
-    hidden = "outdated" not in sys.modules
-    sys.modules.setdefault("outdated", None)  # type: ignore[arg-type]
-    try:
-        return import_module(f"ogb.{module}")
-    finally:
-        if hidden:
-            del sys.modules["outdated"]
+def find_folder(name: str, data_dir: Folder = None) -> Path:
+    """The folder that holds a data set's `raw/` and `split/`, downloaded first if there is none."""
+    archive = ARCHIVES[full_name(name)]
+    raw_files = [f"raw/{file}" for file in dict.fromkeys([archive.edges, archive.features, archive.labels])]
+    own_folder = full_name(name).replace("-", "_")
+    return fetch_archive(
+        f"{URL}{archive.stem}.zip",
+        inside=archive.stem,
+        folders=[own_folder, f"{own_folder}_dgl", archive.stem],
+        needed=raw_files + archive.split_files,
+        data_dir=data_dir,
+    )
 
 
-def _ogb_folder() -> Path:
-    spec = find_spec("ogb")
-    if spec is None or spec.origin is None:
-        raise ImportError("The OGB data sets need the ogb package. Install it with `pip install ogb`.")
-    return Path(spec.origin).parent
+def read_links(path: Path) -> NDArray:
+    """Read a table of pairs as (2, E) node ids."""
+    return _read_numbers(path, np.int64).T
 
 
-def _unpack(name: str, raw: Path, edges: Path, features: Path, labels: Path) -> None:
-    if name == "ogbn-papers100M":
-        with zipfile.ZipFile(raw / "data.npz") as archive:
-            for member, path in ("edge_index.npy", edges), ("node_feat.npy", features):
-                if not path.is_file():
-                    with replacing(path) as scratch, archive.open(member) as source, scratch.open("wb") as target:
-                        shutil.copyfileobj(source, target, 2**22)
-        with np.load(raw / "node-label.npz") as packed:
-            classes = packed["node_label"]
+def _read_features(path: Path) -> NDArray:
+    return _read_numbers(path, np.float32)
+
+
+def _read_classes(path: Path) -> NDArray:
+    if path.suffix == ".npz":
+        with np.load(path) as members:
+            classes = members["node_label"]
     else:
-        from pandas import read_csv
+        classes = _read_numbers(path, np.float64, skip_blank_lines=False)  # A blank line is no label.
+    return np.nan_to_num(classes.ravel(), nan=-1).astype(np.int64)
 
-        readers = import_ogb("io.read_graph_raw")
-        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-            if name == "ogbn-mag":
-                graph = readers.read_csv_heterograph_raw(raw)[0]
-                links, table = graph["edge_index_dict"][CITES], graph["node_feat_dict"]["paper"]
-            else:
-                graph = readers.read_csv_graph_raw(raw)[0]
-                links, table = graph["edge_index"], graph["node_feat"]
-        write(edges, links, np.int64)
-        write(features, table, np.float32)
-        classes = read_csv(raw / LAYOUTS[name].raw[-1], header=None, skip_blank_lines=False).to_numpy()
-    write(labels, np.nan_to_num(classes.ravel(), nan=-1), np.int64)
+
+def _read_ids(path: Path) -> NDArray:
+    with reading(path):
+        return np.loadtxt(path, dtype=np.int64, ndmin=1)
+
+
+def _read_numbers(path: Path, dtype: type, skip_blank_lines: bool = True) -> NDArray:
+    from pandas import read_csv
+
+    return read_csv(path, header=None, dtype=dtype, skip_blank_lines=skip_blank_lines).to_numpy()

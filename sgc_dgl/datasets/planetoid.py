@@ -40,7 +40,8 @@ SHA256 = {
 def read_planetoid(name: str, data_dir: Folder = None) -> Dataset:
     """Read one graph. `allx` and `ally` hold the first nodes in order, and `tx` and `ty` those in `test.index`."""
     prefix = f"ind.{name}."
-    paths = fetch("planetoid", URL, {file: sha for file, sha in SHA256.items() if file.startswith(prefix)}, data_dir)
+    hashes = {file: sha256 for file, sha256 in SHA256.items() if file.startswith(prefix)}
+    paths = fetch("planetoid", URL, hashes, data_dir)
     allx, ally, tx, ty, y, neighbours = (
         _unpickle(paths[prefix + part]) for part in ("allx", "ally", "tx", "ty", "y", "graph")
     )
@@ -53,7 +54,9 @@ def read_planetoid(name: str, data_dir: Folder = None) -> Dataset:
     feat[test], labels[test] = tx.toarray(), ty.argmax(1)
     pairs = [(node, other) for node, others in neighbours.items() for other in others]
     edges = undirected(np.array(pairs).T, len(feat))
-    return Dataset.from_arrays(name, edges, feat, labels, np.arange(len(y)), len(y) + np.arange(500), test)
+    train = np.arange(len(y))
+    val = len(train) + np.arange(500)
+    return Dataset.from_arrays(name, edges, feat, labels, train, val, test)
 
 
 def _unpickle(path: Path) -> Any:

@@ -38,7 +38,8 @@ def load_text(name: str, *, data_dir: Folder = None) -> TextDataset:
         raise ValueError(f"name must be one of {', '.join(NAMES)}, but is {name!r}.")
     files = f"{stem}.txt", f"corpus/{stem}.clean.txt"
     index, corpus = (fetch("text", URL, {file: SHA256.get(file)}, data_dir)[file] for file in files)
-    entries, texts = list(filter(None, _lines(index))), _lines(corpus)
+    entries = [line for line in _lines(index) if line]
+    texts = _lines(corpus)
     if len(texts) == len(entries) + 1 and not texts[-1]:  # Otherwise an empty last line is an empty document.
         texts.pop()
     if len(texts) != len(entries):

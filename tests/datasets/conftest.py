@@ -1,5 +1,5 @@
-import pooch
 import pytest
+import requests
 
 
 @pytest.fixture
@@ -7,8 +7,8 @@ def offline(monkeypatch, tmp_path):
     """Make every download fail as it does with no network, and every prompt fail the test."""
 
     def unreachable(*_, **__):
-        raise ConnectionError("no network")
+        raise requests.ConnectionError("no network")
 
-    monkeypatch.setattr(pooch.HTTPDownloader, "__call__", unreachable)
-    monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache" / name)
+    monkeypatch.setattr(requests, "get", unreachable)
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache" / name)
     monkeypatch.setattr("builtins.input", lambda *_: pytest.fail("prompted"))

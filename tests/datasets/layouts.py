@@ -1,5 +1,7 @@
 """Small data sets, written in the on-disk layouts of Reddit and OGB."""
 
+import io
+import zipfile
 from types import SimpleNamespace
 
 import numpy as np
@@ -23,6 +25,24 @@ def planted(nodes=300, classes=3, width=8, seed=0):
 
 def both_ways(edges):
     return np.unique(np.concatenate([edges, edges[::-1]], axis=1), axis=1)
+
+
+def zipped(files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name.lstrip("/"), content)
+    return buffer.getvalue()
+
+
+def mag_relations(data):
+    """Each author and field of study keeps to one class. The last institution has no author."""
+    papers = np.arange(len(data.feat))
+    return {
+        ("author", "affiliated_with", "institution"): np.stack([np.arange(30), np.arange(30) % 3]),
+        ("author", "writes", "paper"): np.stack([papers % 30, papers]),
+        ("paper", "cites", "paper"): data.edges,
+        ("paper", "has_topic", "field_of_study"): np.stack([papers, papers % 6]),
+    }
 
 
 def write_reddit(folder, data):
@@ -53,10 +73,11 @@ def write_ogb(folder, name, data):
         labels = np.where(data.labels < 0, np.nan, data.labels).astype(np.float32)
         np.savez_compressed(folder / "raw/node-label.npz", node_label=labels[:, None])
     elif name == "mag":
-        table("raw/num-node-dict", [[2, size]], ["author", "paper"])
-        table("raw/nodetype-has-label", [[False, True]], ["author", "paper"])
-        table("split/time/nodetype-has-split", [[False, True]], ["author", "paper"])
-        relations = {("author", "writes", "paper"): [[0, 5], [1, 7]], ("paper", "cites", "paper"): data.edges.T}
+        types = ["author", "field_of_study", "institution", "paper"]
+        table("raw/num-node-dict", [[30, 6, 4, size]], types)
+        table("raw/nodetype-has-label", [[False, False, False, True]], types)
+        table("split/time/nodetype-has-split", [[False, False, False, True]], types)
+        relations = {relation: links.T for relation, links in mag_relations(data).items()}
         table("raw/triplet-type-list", list(relations))
         for relation, pairs in relations.items():
             table(f"raw/relations/{'___'.join(relation)}/edge", pairs)

@@ -75,7 +75,7 @@ def test_data_dir_may_be_the_planetoid_folder_itself(data_dir):
 def test_offline_error_says_which_files_to_put_where(tmp_path):
     with pytest.raises(FileNotFoundError) as error:
         datasets.load("pubmed", data_dir=tmp_path)
-    for words in "ind.pubmed.allx", "ind.pubmed.test.index", f"into {tmp_path / 'planetoid'}", "SGC_DGL_DATA":
+    for words in "ind.pubmed.allx", "ind.pubmed.test.index", f"into {tmp_path / 'planetoid'}", "out of reach":
         assert words in str(error.value)
 
 

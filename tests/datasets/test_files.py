@@ -1,57 +1,44 @@
-"""Downloads, from a server on the loopback address."""
-
-import hashlib
-import shutil
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+"""Unpacking a zip file that lies in the data folder."""
 
 import pytest
 
-from sgc_dgl.datasets.files import fetch, fetch_archive
+from sgc_dgl.datasets.files import fetch_archive
+from tests.datasets.layouts import zipped
 
-SHA = hashlib.sha256(b"words").hexdigest()
-
-
-@pytest.fixture
-def site(tmp_path, monkeypatch):
-    """The address of the folder `site`, which has a.txt and, in set.zip, inner/a.txt."""
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    (tmp_path / "site/inner").mkdir(parents=True)
-    for path in "site/a.txt", "site/inner/a.txt":
-        (tmp_path / path).write_text("words")
-    shutil.make_archive(tmp_path / "site/set", "zip", tmp_path / "site", "inner")
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
+pytestmark = pytest.mark.usefixtures("offline")
+WORDS = b" ".join(str(number).encode() for number in range(50))
+ARCHIVE = zipped({"inner/a.txt": WORDS})
 
 
-def test_files_are_downloaded_once(site, tmp_path):
-    first = fetch("set", site, {"a.txt": SHA}, tmp_path / "data")
-    (tmp_path / "site/a.txt").unlink()
-    assert fetch("set", site, {"a.txt": SHA}, tmp_path / "data") == first == {"a.txt": tmp_path / "data/set/a.txt"}
-    assert first["a.txt"].read_text() == "words"
+def unpack(folder):
+    return fetch_archive("http://127.0.0.1/set.zip", "inner", ["set"], ["a.txt"], folder)
 
 
-def test_a_wrong_download_is_not_kept(site, tmp_path):
-    with pytest.raises(FileNotFoundError, match="downloading it failed"):
-        fetch("set", site, {"a.txt": "0" * 64}, tmp_path / "data")
-    assert not any((tmp_path / "data/set").iterdir())
+def test_an_archive_is_unpacked_once(tmp_path):
+    (tmp_path / "set.zip").write_bytes(ARCHIVE)
+    assert (unpack(tmp_path) / "a.txt").read_bytes() == WORDS
+    (tmp_path / "set.zip").unlink()
+    assert list(tmp_path.iterdir()) == [unpack(tmp_path)] == [tmp_path / "set"]
 
 
-def test_an_archive_is_unpacked_once(site, tmp_path):
-    get = partial(fetch_archive, site + "set.zip", "inner", ["set"], ["a.txt"], tmp_path / "data")
-    assert (get() / "a.txt").read_text() == "words"
-    (tmp_path / "site/set.zip").unlink()
-    (tmp_path / "data/set.zip").unlink()
-    assert get() == tmp_path / "data/set"
-    assert [path.name for path in (tmp_path / "data").iterdir()] == ["set"]
+def test_neither_an_empty_folder_nor_a_killed_run_is_in_the_way(tmp_path):
+    (tmp_path / "set.zip").write_bytes(ARCHIVE)
+    (tmp_path / "set").mkdir()
+    (tmp_path / ".set.unpacking/inner").mkdir(parents=True)
+    (tmp_path / ".set.unpacking/inner/half.txt").touch()
+    unpack(tmp_path)
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.txt", "set", "set.zip"]
 
 
-def test_a_damaged_archive_leaves_nothing_half_done(site, tmp_path):
-    (tmp_path / "data").mkdir()
-    (tmp_path / "data/set.zip").write_bytes((tmp_path / "site/set.zip").read_bytes()[:-30])
-    with pytest.raises(ValueError, match=r"set\.zip is damaged"):
-        fetch_archive(site + "set.zip", "inner", ["set"], ["a.txt"], tmp_path / "data")
-    assert [path.name for path in (tmp_path / "data").iterdir()] == ["set.zip"]
+@pytest.mark.parametrize("damage", ["all bits", "one bit", "cut"])
+def test_damage_anywhere_is_harmless_or_is_named_and_leaves_nothing(tmp_path, damage):
+    for at, byte in enumerate(ARCHIVE):
+        folder = tmp_path / str(at)
+        folder.mkdir()
+        flipped = bytes([byte ^ (1 if damage == "one bit" else 255)])
+        (folder / "set.zip").write_bytes(ARCHIVE[:at] + (b"" if damage == "cut" else flipped + ARCHIVE[at + 1 :]))
+        try:
+            assert (unpack(folder) / "a.txt").read_bytes() == WORDS
+        except ValueError as error:
+            assert str(error).startswith(str(folder / "set.zip")) and "Move it away" in str(error)
+            assert [path.name for path in folder.iterdir()] == ["set.zip"]

@@ -1,4 +1,3 @@
-import pooch
 import pytest
 
 from sgc_dgl.datasets.text import URL, load_text
@@ -23,11 +22,7 @@ def test_the_layout(tmp_path, name, prefix, ending):
 def test_missing_files_are_downloaded_once(tmp_path, monkeypatch):
     remote = {URL + "mr.txt": "0\ttrain\t1\n1\ttest\t0", URL + "corpus/mr.clean.txt": "good\nbad"}
 
-    def retrieve(url, known_hash, fname, path, **options):
-        path.mkdir(exist_ok=True)
-        (path / fname).write_text(remote.pop(url))
-
-    monkeypatch.setattr(pooch, "retrieve", retrieve)
+    monkeypatch.setattr("sgc_dgl.datasets.files.download", lambda url, path, sha256: path.write_text(remote.pop(url)))
     for _ in range(2):
         assert load_text("mr", data_dir=tmp_path).test == (["bad"], ["0"])
 
