@@ -3,32 +3,32 @@
 The rows may be a tensor, an array or the path of a `.npy` file. A file is memory-mapped and read one batch at a time.
 """
 
+import itertools
 import math
-import os
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
-from numbers import Integral
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.optim.adam import adam
 
 from sgc_dgl.graph import Nodes, node_ids
+from sgc_dgl.learning.checks import check_integer
 from sgc_dgl.nn import SGC, SSGC
 from sgc_dgl.progress import progress_bar
-from sgc_dgl.tasks.out_of_core.sources import open_array
+from sgc_dgl.tasks.out_of_core.sources import Source, check_dense, open_array
 
-Rows = Tensor | NDArray | str | os.PathLike[str]
+ClassNumbers: TypeAlias = Tensor | NDArray | Sequence[int]
+Batch: TypeAlias = tuple[Tensor, Tensor]  # Features and their classes.
 BATCH_SIZE = 4096
 
 
 def fit_head(
     model: SGC | SSGC,
-    rows: Rows,
-    labels: Any,
+    rows: Source,
+    labels: ClassNumbers,
     train: Nodes | None = None,
     val: Nodes | None = None,
     *,
@@ -50,96 +50,114 @@ def fit_head(
     Returns:
         The best validation accuracy, or NaN without `val`.
     """
-    source, weight = _open(rows, model), model.layer.fc.weight
-    _check_count("epochs", epochs)
-    _check_count("batch_size", batch_size)
-    if len(labels) != len(source):
-        raise ValueError(f"labels must have an entry for each of the {len(source):,} rows, but has {len(labels):,}.")
-    train = _ids(train, source, "train")
-    train_labels = _labels(labels, train, "train", model)
+    check_integer("epochs", epochs, least=1)
+    check_integer("batch_size", batch_size, least=1)
+    table = _RowReader(rows, model)
+    if len(labels) != len(table):
+        raise ValueError(f"labels must have an entry for each of the {len(table):,} rows, but has {len(labels):,}.")
+    train_ids = table.ids(train, "train")
+    train_labels = _classes_at(labels, train_ids, "train", model)
     if val is not None:
-        val = _ids(val, source, "val")
-        val_labels = _labels(labels, val, "val", model)
+        val_ids = table.ids(val, "val")
+        val_labels = _classes_at(labels, val_ids, "val", model)
 
-    def read(batch: Tensor) -> tuple[Tensor, Tensor]:
-        batch.numpy().sort()  # In the order of the file, which is much faster from a disk.
-        return _read(source, train[batch], weight), train_labels[batch].to(weight.device)
-
-    whole = [read(torch.arange(len(train)))] if len(train) <= batch_size else None
-    step = _adam(model, lr, weight_decay)
+    optimizer = torch.optim.Adam(model.parameters(), lr=lr, weight_decay=weight_decay)
     best_accuracy, best_state = math.nan, None
+    all_epochs = _epochs(table, train_ids, train_labels, batch_size)
     for _ in progress_bar("Training", range(epochs), unit=" epochs", show=progress):
-        model.train()
-        batches = whole or map(read, torch.randperm(len(train)).split(batch_size))
-        for features, targets in batches:
-            step(loss := torch.nn.functional.nll_loss(model.head(features), targets))
-        if not math.isfinite(loss.item()):
-            raise ValueError("The loss is not finite. Check rows for NaN and infinite values, or lower lr.")
+        _train_epoch(model, optimizer, next(all_epochs))
         if val is not None:
-            accuracy = float((predict_head(model, source, val, batch_size=batch_size) == val_labels).double().mean())
+            predictions = _predict(model, table, val_ids, batch_size)
+            accuracy = (predictions == val_labels).double().mean().item()
             if best_state is None or accuracy > best_accuracy:
                 best_accuracy, best_state = accuracy, deepcopy(model.state_dict())
+    optimizer.zero_grad()
     if best_state is not None:
         model.load_state_dict(best_state)
     model.eval()
     return best_accuracy
 
 
-@torch.no_grad()
-def predict_head(model: SGC | SSGC, rows: Rows, nodes: Nodes | None = None, *, batch_size: int = BATCH_SIZE) -> Tensor:
+def predict_head(
+    model: SGC | SSGC, rows: Source, nodes: Nodes | None = None, *, batch_size: int = BATCH_SIZE
+) -> Tensor:
     """Return the class of each row in `nodes`, or of every row, on the CPU. The model is left in eval mode."""
-    source, weight = _open(rows, model), model.layer.fc.weight
-    _check_count("batch_size", batch_size)
-    model.eval()
-    batches = _ids(nodes, source, "nodes").split(batch_size)
-    return torch.cat([model.head(_read(source, batch, weight)).max(1).indices.cpu() for batch in batches])
+    check_integer("batch_size", batch_size, least=1)
+    table = _RowReader(rows, model)
+    return _predict(model, table, table.ids(nodes, "nodes"), batch_size)
 
 
-def _adam(model: SGC | SSGC, lr: float, weight_decay: float) -> Callable[[Tensor], None]:
-    """A step of `torch.optim.Adam` for a loss. The class would import torch's compiler, which takes a second."""
-    parameters = [weight for weight in model.parameters() if weight.requires_grad and weight is not model.hop_weights]
-    means, squares = ([torch.zeros_like(weight) for weight in parameters] for _ in range(2))
-    counts = [torch.zeros(()) for _ in parameters]
-    options: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
+class _RowReader:
+    """Reads chosen rows on to the model's device, in its dtype."""
 
-    def step(loss: Tensor) -> None:
-        gradients = list(torch.autograd.grad(loss, parameters))
-        with torch.no_grad():
-            adam([*parameters], gradients, means, squares, [], counts, lr=lr, weight_decay=weight_decay, **options)
+    def __init__(self, rows: Source, model: SGC | SSGC) -> None:
+        check_dense(rows, "rows")
+        self.rows = rows.detach() if isinstance(rows, Tensor) else np.asarray(open_array(rows, "rows"))
+        self.like = model.layer.fc.weight
+        width, shape = model.layer.fc.in_features, tuple(self.rows.shape)
+        if len(shape) != 2 or shape[1] != width:
+            raise ValueError(f"rows must have the model's shape (N, {width}), but has shape {shape}.")
 
-    return step
+    def __len__(self) -> int:
+        return len(self.rows)
 
+    def ids(self, nodes: Nodes | None, name: str) -> Tensor:
+        return torch.arange(len(self)) if nodes is None else node_ids(nodes, len(self), name).cpu()
 
-def _open(rows: Rows, model: SGC | SSGC) -> Tensor | NDArray:
-    source = rows if isinstance(rows, Tensor) else open_array(rows, "rows")
-    width = model.layer.fc.in_features
-    if source.ndim != 2 or source.shape[1] != width:
-        raise ValueError(f"rows must have the model's shape (N, {width}), but has shape {tuple(source.shape)}.")
-    return source
-
-
-def _read(source: Tensor | NDArray, ids: Tensor, like: Tensor) -> Tensor:
-    if isinstance(source, Tensor):
-        return source.detach().index_select(0, ids.to(source.device)).to(like)
-    return torch.from_numpy(np.asarray(source)[ids.numpy()]).to(like)
-
-
-def _ids(nodes: Nodes | None, source: Tensor | NDArray, name: str) -> Tensor:
-    return torch.arange(len(source)) if nodes is None else node_ids(nodes, len(source), name).cpu()
+    def read(self, ids: Tensor) -> Tensor:
+        if isinstance(self.rows, Tensor):
+            batch = self.rows.index_select(0, ids.to(self.rows.device)).to(self.like)
+        else:
+            batch = torch.from_numpy(self.rows[ids.numpy()]).to(self.like)
+        if not batch.sum().isfinite():  # The sum is the quick test, but it can also overflow.
+            bad_ids = ids[~batch.isfinite().all(dim=1).cpu()]
+            if len(bad_ids):
+                raise ValueError(f"Row {int(bad_ids[0])} of rows holds a NaN or an infinite value.")
+        return batch
 
 
-def _labels(labels: Any, ids: Tensor, name: str, model: SGC | SSGC) -> Tensor:
+def _classes_at(labels: ClassNumbers, ids: Tensor, name: str, model: SGC | SSGC) -> Tensor:
+    """The labels of the rows `ids`, checked, as int64 on the CPU."""
     if not len(ids):
         raise ValueError(f"{name} holds no rows. Give a mask or the ids of some labelled rows.")
-    found = labels.cpu()[ids] if isinstance(labels, Tensor) else torch.from_numpy(np.asarray(labels)[ids.numpy()])
-    classes = [part for part in (model.layer.fc, *model.mlp) if isinstance(part, torch.nn.Linear)][-1].out_features
-    if found.numel() != len(ids) or not bool(((found >= 0) & (found < classes) & (found == found.long())).all()):
+    linear_maps = [part for part in (model.layer.fc, *model.mlp) if isinstance(part, torch.nn.Linear)]
+    n_classes = linear_maps[-1].out_features
+    found = labels.cpu()[ids].double().numpy() if isinstance(labels, Tensor) else np.asarray(labels)[ids.numpy()]
+    if found.size != len(ids) or not np.isin(found, np.arange(n_classes)).all():
         raise ValueError(
-            f"labels must give each row of {name} one class number from 0 to {classes - 1}. Leave unlabelled rows out."
+            f"labels must give each row of {name} one class number from 0 to {n_classes - 1}. "
+            "Leave unlabelled rows out."
         )
-    return found.flatten().long()
+    return torch.from_numpy(found.ravel().astype(np.int64))
 
 
-def _check_count(name: str, value: int) -> None:
-    if not (isinstance(value, Integral) and value > 0):
-        raise ValueError(f"{name} must be a positive integer, but is {value!r}.")
+def _epochs(table: _RowReader, ids: Tensor, labels: Tensor, batch_size: int) -> Iterator[Iterable[Batch]]:
+    """Yield each epoch's batches without end. Rows that make one batch are read only once."""
+
+    def read(positions: Tensor) -> Batch:
+        positions.numpy().sort()  # In the order of the file, which is much faster from a disk.
+        features = table.read(ids[positions])
+        return features, labels[positions].to(features.device)
+
+    if len(ids) <= batch_size:
+        yield from itertools.repeat([read(torch.arange(len(ids)))])
+    while True:
+        yield map(read, torch.randperm(len(ids)).split(batch_size))
+
+
+def _train_epoch(model: SGC | SSGC, optimizer: torch.optim.Optimizer, batches: Iterable[Batch]) -> None:
+    model.train()
+    for features, targets in batches:
+        optimizer.zero_grad()
+        loss = torch.nn.functional.nll_loss(model.head(features), targets)
+        loss.backward()
+        optimizer.step()
+    if not math.isfinite(loss.item()):
+        raise ValueError("The loss is not finite. Lower lr, or scale the rows down.")
+
+
+@torch.no_grad()
+def _predict(model: SGC | SSGC, table: _RowReader, ids: Tensor, batch_size: int) -> Tensor:
+    model.eval()
+    classes = [model.head(table.read(batch)).max(dim=1).indices.cpu() for batch in ids.split(batch_size)]
+    return torch.cat(classes)

@@ -3,9 +3,7 @@
 from typing import NamedTuple
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from sgc_dgl.graph import Graph, Nodes, node_ids
 from sgc_dgl.nn import SGC, SSGC
@@ -36,7 +34,8 @@ def row_normalize(feat: Tensor) -> Tensor:
 
 def standardize(feat: Tensor, train: Nodes) -> Tensor:
     """Give each column mean 0 and deviation 1 over the training nodes, so that no other node is seen."""
-    deviation, mean = torch.std_mean(feat[node_ids(train, len(feat), "train").to(feat.device)], 0)
+    ids = node_ids(train, len(feat), "train").to(feat.device)
+    deviation, mean = torch.std_mean(feat[ids], dim=0)
     return (feat - mean).div_(torch.where(deviation > 0, deviation, 1))
 
 
@@ -44,43 +43,46 @@ def fit_adam(model: SGC | SSGC, graph: Graph, feat: Tensor, labels: Tensor, trai
     """The recipe for the citation graphs: full-batch Adam."""
     ids = node_ids(train, len(feat), "train").to(labels.device)
     rows = propagate(graph, feat, model.hop_weights, nodes=ids)
-    fit_head(model, rows, labels[ids], batch_size=len(ids), lr=0.2, **recipe._asdict())
+    fit_head(
+        model, rows, labels[ids], batch_size=len(ids), lr=0.2, weight_decay=recipe.weight_decay, epochs=recipe.epochs
+    )
 
 
 def fit_lbfgs(model: SGC | SSGC, graph: Graph, feat: Tensor, labels: Tensor, iterations: int = 40) -> None:
     """The recipe for Reddit: L-BFGS on every node of `graph`, with no weight decay.
 
-    The authors take two steps of torch's optimiser, of 20 iterations each. SciPy's has a line search, so it cannot
-    overshoot, and does not import torch's compiler.
+    The authors take two steps of 20 iterations each. We add a line search, so that a step cannot overshoot.
     """
-    from scipy.optimize import minimize
-    from threadpoolctl import threadpool_limits
+    rows = propagate(graph, feat, model.hop_weights).detach()
+    optimizer = torch.optim.LBFGS(model.parameters(), max_iter=iterations, line_search_fn="strong_wolfe")
 
-    rows, parameters = propagate(graph, feat, model.hop_weights), list(model.parameters())
-
-    def loss_and_gradient(vector: NDArray) -> tuple[float, NDArray]:
-        vector_to_parameters(torch.tensor(vector).to(rows), parameters)
+    def evaluate() -> Tensor:
+        optimizer.zero_grad()
         loss = torch.nn.functional.nll_loss(model.head(rows), labels)
-        gradient = torch.cat([part.flatten() for part in torch.autograd.grad(loss, parameters)])
+        loss.backward()
         bar.update()
-        return loss.item(), gradient.double().cpu().numpy()
+        return loss
 
-    start = parameters_to_vector(parameters).detach().double().cpu().numpy()
-    # SciPy's idle threads would spin on the cores that torch needs.
-    with progress_bar("Training", total=iterations) as bar, threadpool_limits(1, "blas"):
-        best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": iterations})
-    vector_to_parameters(torch.tensor(best.x).to(rows), parameters)
-    model.eval()
+    model.eval()  # The line search needs the same loss twice, so there is no dropout.
+    with progress_bar("Training", unit=" passes") as bar:
+        optimizer.step(evaluate)
+    optimizer.zero_grad()
 
 
 def induced_subgraph(edges: Tensor, keep: Tensor) -> Tensor:
     """The (2, E) edges between the nodes of the mask `keep`, with those nodes numbered from 0 in their order."""
+    if keep.dtype not in (torch.bool, torch.uint8):
+        raise TypeError(f"keep must be a boolean mask with an entry for each node, but its dtype is {keep.dtype}.")
+    sources, targets = edges
+    inside = (keep[sources] & keep[targets]).nonzero()[:, 0]
     new_ids = keep.cumsum(0) - 1
-    inside = (keep[edges[0]] & keep[edges[1]]).nonzero()[:, 0]
-    return torch.stack([new_ids[ends[inside]] for ends in edges])
+    return torch.stack([new_ids[sources[inside]], new_ids[targets[inside]]])
 
 
 @torch.no_grad()
-def accuracy(model: SGC | SSGC, graph: Graph, feat: Tensor, labels: Tensor, nodes: Tensor) -> float:
+def accuracy(model: SGC | SSGC, graph: Graph, feat: Tensor, labels: Tensor, nodes: Nodes) -> float:
     """The share of `nodes` that `model` gets right. With one class a node, this is also the micro-F1."""
-    return float((model(graph, feat, nodes=nodes).argmax(1).cpu() == labels[nodes].cpu()).double().mean())
+    ids = node_ids(nodes, len(feat))
+    predictions = model(graph, feat, nodes=ids).argmax(1)
+    is_right = predictions.cpu() == labels.cpu()[ids.cpu()]
+    return is_right.double().mean().item()

@@ -3,6 +3,7 @@ from copy import deepcopy
 
 import numpy as np
 import pytest
+import scipy.sparse
 import torch
 
 from sgc_dgl import SGC, SSGC
@@ -61,15 +62,36 @@ def test_a_file_is_never_loaded_whole(tmp_path):
     ("change", "message"),
     [
         ({"rows": np.ones((10, 3))}, r"rows must have the model's shape \(N, 2\)"),
-        ({"rows": np.full((10, 2), np.nan)}, "loss is not finite"),
+        ({"rows": np.full((10, 2), np.nan)}, "Row 0 of rows holds a NaN"),
+        ({"rows": np.full((10, 2), 1e38), "lr": 1e9, "labels": np.arange(10) % 2}, "loss is not finite"),
+        ({"labels": np.full(10, "cat")}, "one class number"),
+        ({"labels": np.full(10, 0.5)}, "one class number"),
+        ({"train": np.arange(10) % 2}, "train has a 0 or a 1 for each node"),
+        ({"val": np.arange(10) % 2}, "val has a 0 or a 1 for each node"),
         ({"labels": np.zeros(9)}, "labels must have an entry for each of the 10 rows"),
         ({"labels": np.full(10, np.nan)}, "one class number"),
         ({"labels": np.full(10, -1)}, "one class number"),
         ({"labels": np.full(10, 2)}, "one class number from 0 to 1"),
         ({"train": np.zeros(10, bool)}, "train holds no rows"),
-        ({"batch_size": 0}, "batch_size must be a positive integer"),
+        ({"batch_size": 0}, "batch_size must be an integer from 1"),
     ],
 )
 def test_bad_input(change, message):
     with pytest.raises(ValueError, match=message):
         fit_head(SGC(2, 2), **{"rows": np.ones((10, 2)), "labels": np.zeros(10), **change})
+
+
+@pytest.mark.parametrize("form", [np.array, torch.tensor])
+def test_a_nan_is_not_given_a_class(form):
+    rows, _ = exclusive_or(10)
+    rows[7, 1] = np.nan
+    model = SGC(2, 2)
+    with pytest.raises(ValueError, match="Row 7 of rows"):
+        predict_head(model, form(rows), [9, 7], batch_size=1)
+    assert predict_head(model, form(rows), [9, 3]).tolist() == model.head(torch.tensor(rows[[9, 3]])).argmax(1).tolist()
+
+
+@pytest.mark.parametrize("rows", [scipy.sparse.eye(2, format="csr"), torch.eye(2).to_sparse()], ids=type)
+def test_sparse_rows_are_refused_unread(rows):
+    with pytest.raises(TypeError, match="rows must be a dense array"):
+        predict_head(SGC(2, 2), rows)
