@@ -1,14 +1,12 @@
 """Time `sgc-dgl precompute` beside the usual in-memory SciPy script, as whole processes, with their peak memory."""
 
 import argparse
-import multiprocessing
-import os
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from graphs import power_law
+from harness import time_process
 
 SCIPY_SCRIPT = """
 import sys, numpy as np, scipy.sparse as sp
@@ -27,23 +25,11 @@ np.save(sys.argv[3], total)
 
 def write_inputs(folder, nodes):
     """20 stored edges a node, listed in one direction as OGB lists them, and 128 features."""
-    from graphs import power_law
-
     edges = power_law(nodes, 20 * nodes)
     np.save(folder / "E.npy", edges[:, : edges.shape[1] // 2].numpy())
     features = np.lib.format.open_memmap(folder / "X.npy", "w+", np.float32, (nodes, 128))
     np.random.default_rng(0).random(dtype=np.float32, out=features)
     features.flush()
-
-
-def measure(*arguments):
-    """Return the seconds and the peak resident GB of a Python process. This one stays small, as a child inherits it."""
-    os.sync()
-    start = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawn(sys.executable, [sys.executable, *map(str, arguments)], os.environ), 0)
-    if status:
-        raise SystemExit("A run failed.")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
 
 
 def main():
@@ -52,24 +38,27 @@ def main():
     parser.add_argument("--k", type=int, default=16)
     parser.add_argument("--max-memory", default="0.9GB")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each side, of which the median is shown")
     parser.add_argument("--no-scipy", action="store_true", help="for sizes at which it does not fit")
     parser.add_argument("--folder", type=Path, help="keep the generated inputs here, and reuse them")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=args.folder) as scratch:
-        inputs, ours, theirs = args.folder or Path(scratch), Path(scratch, "ours.npy"), Path(scratch, "scipy.npy")
+        inputs = Path(args.folder or scratch).resolve()
         edges, features = inputs / "E.npy", inputs / "X.npy"
+        our_file, their_file = Path(scratch, "ours.npy").resolve(), Path(scratch, "scipy.npy").resolve()
         if not features.exists():
-            (writer := multiprocessing.Process(target=write_inputs, args=(inputs, args.nodes))).start()
-            writer.join()
-        command = ["-m", "sgc_dgl", "precompute", "--edges", edges, "--features", features, "--out", ours]
+            write_inputs(inputs, args.nodes)
+
+        command = ["-m", "sgc_dgl", "precompute", "--edges", edges, "--features", features, "--out", our_file]
         command += ["--k", args.k, "--max-memory", args.max_memory, "--device", args.device]
-        seconds, memory = measure(*command)
-        if not args.no_scipy:
-            their_seconds, their_memory = measure("-c", SCIPY_SCRIPT, edges, features, theirs, args.k)
-            np.testing.assert_allclose(np.load(ours), np.load(theirs), rtol=1e-3)
-            print(f"SciPy: {their_seconds:.1f} s, {their_memory:.2f} GB")
-            print(f"{their_seconds / seconds:.1f}x as fast, in {memory / their_memory:.0%} of the memory")
-        print(f"sgc-dgl: {seconds:.1f} s, {memory:.2f} GB")
+        ours = time_process(*command, rounds=args.rounds)
+        print(f"sgc-dgl: {ours.seconds:.1f} s, {ours.peak_gb:.2f} GB")
+        if args.no_scipy:
+            return
+        theirs = time_process("-c", SCIPY_SCRIPT, edges, features, their_file, args.k, rounds=args.rounds)
+        np.testing.assert_allclose(np.load(our_file), np.load(their_file), rtol=1e-3)
+        print(f"SciPy: {theirs.seconds:.1f} s, {theirs.peak_gb:.2f} GB")
+        print(f"{theirs.seconds / ours.seconds:.1f}x as fast, in {ours.peak_gb / theirs.peak_gb:.0%} of the memory")
 
 
 if __name__ == "__main__":
