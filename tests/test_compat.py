@@ -3,9 +3,11 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+from packaging.version import Version
 
 ROOT = Path(__file__).parents[1]
 
@@ -61,9 +63,7 @@ print(dgl.ops.copy_u_sum(block, torch.tensor([1.0, 2.0, 4.0])[inputs]).item())
 
 
 def test_dgl_sparse_works_where_it_has_a_library_for_this_torch(dgl):
-    import torch
-
-    release = torch.__version__.partition("+")[0]
+    release = Version(version("torch")).base_version
     if not any(Path(dgl.__file__).parent.glob(f"dgl_sparse/*_{release}.*")):
         pytest.skip("DGL has no sparse library for this torch")
     assert dgl.graph(([0], [1])).adj().to_dense().tolist() == [[0, 1], [0, 0]]
