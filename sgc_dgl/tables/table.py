@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sgc_dgl.learning.columns.numbers import parse_numbers
 from sgc_dgl.progress import progress_bar
 from sgc_dgl.tables.cells import as_text, is_text, listing
 from sgc_dgl.tables.names import plain, spellings
@@ -71,6 +72,10 @@ class Table:
     def is_nearly_distinct(self, position: int) -> bool:
         glances = (self.text(position, first) for first in (100, None))  # The first rules out most columns.
         return all(pc.count_distinct(text).as_py() >= 0.8 * len(text) for text in glances)
+
+    def counts_rows(self, position: int) -> bool:
+        numbers = parse_numbers(self.text(position))
+        return numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
 
     def is_named(self, position: int, names: Collection[str]) -> bool:
         return self.names is not None and not spellings(self.names[position]).isdisjoint(names)

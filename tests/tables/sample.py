@@ -1,5 +1,7 @@
 """One small graph, and what reading it must give."""
 
+import io
+
 import numpy as np
 from scipy import sparse
 
@@ -45,3 +47,15 @@ def with_column(text, name, values, first=False):
 
 def without_header(text):
     return text.split("\n", 1)[1]
+
+
+def edge_set(data):
+    """The edges by id, each with its weight."""
+    graph = data.graph
+    return {(data.ids[u], data.ids[v]): w for u, v, w in zip(graph.row, graph.col, graph.data.tolist(), strict=True)}
+
+
+def saved(save, content):
+    file = io.BytesIO()
+    save(file, content)
+    return file.getvalue()

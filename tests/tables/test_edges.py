@@ -6,9 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sgc_dgl.tables import read_graph
-from tests.tables.sample import ADJACENCY, EDGES, LISTED, assert_is_sample, each_row, with_column, without_header
-
-PAIRS = each_row(EDGES, lambda row: row[:2])
+from tests.tables.sample import EDGES, NODES, assert_is_sample, edge_set
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=1), st.booleans(), st.booleans())
@@ -23,9 +21,8 @@ def test_the_matrix_is_the_dense_one(tmp_path_factory, pairs, directed, weighted
             expected[source, target] = expected[target, source] = weight
     np.save(folder / "x.npy", np.eye(6))
     np.savetxt(folder / "e.txt", np.array(rows)[:, : 2 + weighted], "%g")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(edges_module, "_PIECE", 3)
-        graph = read_graph(folder / "e.txt", features=folder / "x.npy", directed=directed).graph
+    options = {"directed": directed, "source": 0, "target": 1}  # Three edges of zeros could be a matrix.
+    graph = read_graph(folder / "e.txt", features=folder / "x.npy", **options).graph
     np.testing.assert_array_equal(graph.toarray(), expected)
 
 
@@ -36,39 +33,48 @@ def test_the_order_of_rows_leaves_no_trace(read):
         np.testing.assert_array_equal(getattr(one, part), getattr(other, part))
 
 
-def test_conflicting_weights_are_refused_unless_directed(read):
-    edges = EDGES + "NA,007,0.75\n"
-    with pytest.raises(ValueError, match=r"row 7: the weight 0.75 conflicts with 0.5 .* in row 2.*--directed"):
-        read(edges)
-    assert read(edges, directed=True).graph.toarray()[[0, 2], [2, 0]].tolist() == [0.5, 0.75]
+def test_a_pair_with_two_weights_is_a_question(answers):
+    answer = answers(r"row 7: the weight 0.75 conflicts with 0.5 .* in row 2", EDGES + "NA,007,0.75\n", NODES)
+    assert answer(0).graph.toarray()[[0, 2], [2, 0]].tolist() == [1.25, 1.25]
+    assert answer(1).graph.toarray()[[0, 2], [2, 0]].tolist() == [0.5, 0.75]
 
 
-def test_named_columns_may_stand_anywhere(read):
-    backwards = each_row(EDGES, lambda row: row[::-1])
-    assert_is_sample(read(backwards, directed=True), LISTED)
-    renamed = with_column("calls,b,a\n" + without_header(backwards), "year", [2020] * 5, first=True)
-    assert_is_sample(read(renamed, source="A", target=2, weight="calls", directed=True), LISTED)
+def test_summing_counts_the_rows_of_an_unweighted_list(read):
+    assert edge_set(read("a,b\nb,a\na,a\n", None, sum_weights=True)) == {("a", "b"): 2, ("b", "a"): 2, ("a", "a"): 1}
 
 
-def test_a_header_of_other_names_is_noted(read):
-    data = read("citing,cited\n" + without_header(PAIRS))
-    assert_is_sample(data, ADJACENCY > 0)
-    assert "took 'citing', 'cited' to be the header" in data.notes[0]
+@pytest.mark.parametrize("separator", [" ", ",", "\t"])
+def test_networkx_attributes_give_the_weight(read, separator):
+    rows = ["1|2|{'weight': 5}", "2|3|{}", "3|4|{'color': 'red', 'weight': np.float64(0.5), 'n': 2}", "4|1|{'n': 7}"]
+    data = read("\n".join(rows).replace("|", separator), None, directed=True)
+    assert edge_set(data) == {("1", "2"): 5, ("2", "3"): 1, ("3", "4"): 0.5, ("4", "1"): 1}
 
 
-def test_a_column_of_numbers_under_another_name_needs_a_flag(read):
-    edges = EDGES.replace("weight", "calls")
-    with pytest.raises(ValueError, match=r"column 'calls' may hold weights\. Pass --weight 'calls' or --unweighted"):
-        read(edges)
-    assert_is_sample(read(edges, weight="calls"))
-    assert_is_sample(read(edges, unweighted=True), ADJACENCY > 0)
+@pytest.mark.parametrize(
+    ("edges", "nodes"),
+    [
+        ("source,target\n12.0,1e+05\n", "id\n12\n100000\n"),
+        ("12 100000\n", "id\n12.0\n100000.0\n"),
+        ("1.200000000000000000e+01 1.000000000000000000e+05\n", "id\n12\n100000\n"),
+    ],
+)
+def test_ids_that_went_through_a_float_are_the_same_node(read, edges, nodes):
+    assert read(edges, nodes).graph.toarray().tolist() == [[0, 1], [1, 0]]
 
 
-def test_unknown_nodes_are_dropped_only_on_request_and_counted(read):
-    edges = EDGES + "7,Bob,1\nEve,Mallory,-1\n"
-    with pytest.raises(ValueError, match=r"edges\.csv, row 7: 'Bob' is not a node's id.*--drop-unknown"):
-        read(edges)
-    data = read(edges, drop_unknown=True)
+def test_an_id_that_matches_as_written_is_not_respelt(read):
+    assert set(edge_set(read("12.0,5\n", "id\n12\n12.0\n5\n", directed=True))) == {("12.0", "5")}
+
+
+@pytest.mark.parametrize("header", ["", "source,target\n", "citing,cited\n"])
+def test_edges_alone_give_the_nodes(read, header):
+    data = read(header + "10,2.0\n2,7\n", None)
+    assert (data.ids.tolist(), data.features, data.feat, data.labels) == (["2", "7", "10"], None, None, None)
+    assert data.graph.toarray().tolist() == [[0, 1, 1], [1, 0, 0], [1, 0, 0]]
+
+
+def test_unknown_nodes_are_dropped_only_on_request_and_counted(answers):
+    data = answers(r"edges\.csv, row 7: 'Bob' is not a node's id", EDGES + "7,Bob,1\nEve,Mallory,-1\n", NODES)(0)
     assert_is_sample(data)
     assert "dropped 2 edges to unknown nodes (row 7, 8)" in data.notes[0]
 
@@ -81,10 +87,10 @@ def test_unknown_nodes_are_dropped_only_on_request_and_counted(read):
         ("7\n007,NA\n7,NA\n", {}, r"row 1: the target is empty"),
         (EDGES + "7,,1\n", {"drop_unknown": True}, r"row 7: the target is empty"),
         ("source,target\na,b\n", {"drop_unknown": True}, r"no edge joins two of the nodes"),
-        (EDGES + "7,NA,-1\n", {}, r"row 7: the weight -1 is negative"),
-        (EDGES + "7,NA,inf\n", {}, r"row 7: column 'weight' holds 'inf'"),
-        (EDGES + "7,NA\n", {}, r"row 7: column 'weight' is empty"),
-        ("7 NA {}\n", {}, r"row 1: column 2 holds '{}'.*--unweighted"),
+        (EDGES + "7,NA,-1\n", {}, r"row 7: the weight '-1' is negative"),
+        (EDGES + "7,NA,inf\n", {}, r"row 7: the weight 'inf' is not a finite"),
+        (EDGES + "7,NA\n", {}, r"row 7: the weight is empty"),
+        ("7,NA\n0007,NA\n", {}, r"row 2: '0007' is not a node's id.*has '007'. Write the ids alike in both files.$"),
         ("7 NA 1 1700000000\n", {}, r"column 2 may hold weights"),
         ("7\nNA\n", {}, r"an edge needs two cells"),
         (EDGES, {"weight": "source"}, r"needs different columns"),
@@ -94,13 +100,3 @@ def test_unknown_nodes_are_dropped_only_on_request_and_counted(read):
 def test_bad_edges_are_refused(read, edges, options, message):
     with pytest.raises(ValueError, match=r"edges\.csv.*" + message):
         read(edges, **options)
-
-
-def test_later_edges_are_read_like_the_earlier_ones(read):
-    edges = EDGES.replace("weight", "calls")
-    layout = read(edges, weight="calls", directed=True).layout
-    np.testing.assert_array_equal(read(edges, like=layout).graph.toarray(), LISTED)
-    np.testing.assert_array_equal(read(EDGES, like=read(PAIRS).layout).graph.toarray(), ADJACENCY > 0)
-    with pytest.raises(ValueError, match="has no weights, but the model's graph had"):
-        read(PAIRS, like=read().layout)
-    np.testing.assert_array_equal(read(PAIRS, like=read().layout, unweighted=True).graph.toarray(), ADJACENCY > 0)

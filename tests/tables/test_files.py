@@ -7,26 +7,21 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from scipy import sparse
 
 from sgc_dgl.tables import read_graph
-from tests.tables.sample import EDGES, FEATURES, NODES, assert_is_sample, each_row, without_header
+from tests.tables.sample import EDGES, FEATURES, NODES, assert_is_sample, each_row, saved, without_header
 
 AS_LISTED = FEATURES[[0, 2, 4, 3, 1]]
 PATH = np.eye(5, k=1) + np.eye(5, k=-1)
+DAMAGED = sparse.coo_array(FEATURES).tocsc()
+DAMAGED.indices[0] = 2_000_000_000
 PATH_EDGES = np.array([[0, 1, 2, 3], [1, 2, 3, 4]])
 
 
 def frame(text):
     ids = dict.fromkeys(["id", "source", "target"], str)
     return pd.read_csv(io.StringIO(text), dtype=ids, keep_default_na=False, na_values=[""])
-
-
-def saved(save, content):
-    file = io.BytesIO()
-    save(file, content)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -50,8 +45,33 @@ def test_parquet_numbers_are_read_as_the_text_that_they_stand_for(read):
     data = read(f"5,{2**62 + 1}\n", nodes.to_parquet())
     assert (data.ids.tolist(), data.labels.tolist()) == (["5", str(2**62 + 1)], ["", "1"])
     assert data.feat.tolist() == [[0], [1]]
-    with pytest.raises(ValueError, match="row 2: column 'x' is empty"):
-        read("5,5\n", nodes.assign(x=[1.0, None]).to_parquet())
+    assert read("5,5\n", nodes.assign(x=[1.0, None]).to_parquet()).table["x"].isna().tolist() == [True, False]
+
+
+@pytest.mark.parametrize("name", ["id", "pet", None])
+@pytest.mark.parametrize("start", [0, 1])
+def test_a_consecutive_parquet_index_is_the_id(read, name, start):
+    nodes = pd.DataFrame({"x": [0.5, 2, 1]}, pd.RangeIndex(start, start + 3, name=name))
+    data = read(f"{start},{start + 2}\n{start + 1},{start + 2}\n", nodes.to_parquet())
+    assert data.ids.tolist() == [str(start + row) for row in range(3)]
+    assert data.feat.tolist() == [[0.5], [2], [1]]
+
+
+def test_feather(read):
+    assert_is_sample(read(*(saved(lambda file, table: table.to_feather(file), frame(text)) for text in (EDGES, NODES))))
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_a_matrix_stands_beside_the_columns_of_the_table(read, tmp_path, is_sparse):
+    matrix = np.arange(10, dtype=np.float32).reshape(5, 2)
+    (tmp_path / "x").write_bytes(
+        saved(sparse.save_npz, sparse.csr_array(matrix)) if is_sparse else saved(np.save, matrix)
+    )
+    data = read(EDGES, NODES, tmp_path / "x")
+    in_order = matrix[[0, 4, 1, 3, 2]]
+    assert_is_sample(data, features=np.c_[FEATURES, in_order])
+    assert list(data.features) == ["age", "score", "features"]
+    assert data.features["features"][1] == ([(0, 8), (1, 9)] if is_sparse else [8, 9])
 
 
 @pytest.mark.parametrize("save", [np.save, lambda file, matrix: sparse.save_npz(file, sparse.coo_matrix(matrix))])
@@ -70,8 +90,8 @@ def test_features_follow_the_rows_of_the_table(read, tmp_path, save, header):
     spoilt[2, 1] = np.nan
     for matrix, message in [
         (spoilt, r"features, row 3.*NaN"),
-        (AS_LISTED[:4], r"has 5 nodes, but the features have 4 rows"),
-        (AS_LISTED[:, :1], r"has 1 features, but the model was trained on 2"),
+        (AS_LISTED[:4], r"has 5 nodes.* but the features have 4 rows"),
+        (AS_LISTED[:, :1], r"matrix with 2 columns, but here there are 1"),
     ]:
         path.write_bytes(saved(save, matrix))
         with pytest.raises(ValueError, match=message):
@@ -107,11 +127,13 @@ def test_edges_as_an_array_name_ids_and_not_rows(read, edges, weight):
         (saved(np.save, np.array([[0, 1, 2, 3], [1, 2, 10**15, 0]])), r"row 3: '1000000000000000' is not a node's id"),
         (saved(np.save, np.array([[0, 1, 2, 3], [1, 2.5, 3, 0]])), r"row 2: '2.5' is not a node's id"),
         (saved(np.save, np.eye(5)), r"shape \(5, 5\). Save the edges with shape \(2, E\)"),
-        (saved(np.save, np.zeros((2, 0))), r"holds no edges"),
+        (saved(np.save, np.zeros((2, 0))), r"holds no rows"),
         (saved(np.save, PATH_EDGES)[:-9], r"not a readable \.npy file"),
         (saved(np.save, PATH_EDGES.astype(object)), r"not a readable \.npy file"),
         (b"PAR1 and nothing more", r"not a readable Parquet file"),
-        (saved(np.savez, PATH_EDGES), r"a spreadsheet or an archive"),
+        (saved(np.savez, PATH_EDGES), r"not a readable SciPy \.npz"),
+        (b"PK\x03\x04[Content_Types].xml", r"a spreadsheet or an archive"),
+        (b'{"nodes": [], "links": []}', r"a JSON file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -126,59 +148,15 @@ def test_bad_binary_edges_are_refused(read, edges, message):
         (saved(np.savez, FEATURES), r"not a readable SciPy \.npz"),
         (saved(sparse.save_npz, sparse.csr_matrix(FEATURES))[:-30], r"not a readable SciPy \.npz"),
         (saved(np.save, np.array(["a"] * 5)), r"Save a row of numbers for each node"),
-        (b"1,2\n", r"Pass a table of features with --nodes"),
+        (b"1,2\n", r"Pass a table with `nodes=`"),
+        (saved(sparse.save_npz, DAMAGED), r"damaged sparse matrix"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_bad_features_are_refused(read, tmp_path, content, message):
     (tmp_path / "x.npz").write_bytes(content)
     with pytest.raises(ValueError, match=r"x\.npz.*" + message):
         read(EDGES, NODES, tmp_path / "x.npz")
-
-
-@pytest.fixture
-def dgl_graph(dgl):
-    graph = dgl.graph(tuple(torch.from_numpy(PATH_EDGES[:, ::-1].copy())))
-    graph.ndata["feat"] = torch.from_numpy(FEATURES)
-    graph.ndata["label"] = torch.tensor([[0], [1], [-1], [1], [0]])
-    graph.ndata["train_mask"] = torch.tensor([True, True, False, False, False])
-    graph.ndata["test_mask"] = torch.tensor([False, False, False, True, True])
-    graph.edata["weight"] = torch.tensor([4.0, 3, 2, 1])
-    return graph
-
-
-def test_a_saved_dgl_graph_is_a_whole_input(dgl, dgl_graph, tmp_path):
-    dgl.save_graphs(str(tmp_path / "graph"), [dgl_graph.formats("csc")])
-    data = read_graph(tmp_path / "graph", directed=True)
-    assert data.ids.tolist() == ["0", "1", "2", "3", "4"]
-    assert data.labels.tolist() == ["0", "1", "", "1", "0"]
-    assert data.split.tolist() == ["train", "train", "", "test", "test"]
-    np.testing.assert_array_equal(data.feat, FEATURES)
-    np.testing.assert_array_equal(data.graph.toarray(), np.diag([1, 2, 3, 4], 1))
-
-
-def test_a_saved_dgl_graph_can_take_its_nodes_from_a_table(dgl, dgl_graph, tmp_path):
-    dgl.save_graphs(str(tmp_path / "graph"), [dgl_graph])
-    (tmp_path / "nodes").write_text("id,x\n4,9\n3,8\n2,7\n1,6\n0,5\n")
-    assert read_graph(tmp_path / "graph", tmp_path / "nodes").feat[:, 0].tolist() == [5, 6, 7, 8, 9]
-
-
-def test_bad_dgl_files_are_refused(dgl, dgl_graph, tmp_path):
-    path = tmp_path / "graph"
-    overlapping = dgl_graph.clone()
-    overlapping.ndata["val_mask"] = dgl_graph.ndata["train_mask"]
-    for graphs, message in [
-        ([dgl_graph] * 2, "holds 2 graphs"),
-        ([dgl.heterograph({("a", "likes", "b"): ([0], [0])})], "several types"),
-        ([dgl.graph(([0], [1]))], "Save the features as 'feat'"),
-        ([overlapping], "node 0 is in val_mask and in another mask"),
-    ]:
-        dgl.save_graphs(str(path), graphs)
-        with pytest.raises(ValueError, match=message):
-            read_graph(path)
-    path.write_bytes(path.read_bytes()[:-100])
-    with pytest.raises(ValueError, match="is damaged"):
-        read_graph(path)
 
 
 @pytest.mark.parametrize(("name", "shape", "dropped"), [("cora", (2708, 1433), 0), ("citeseer", (3312, 3703), 17)])

@@ -22,7 +22,8 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> int:
-        return len(self.cells) - self.cells.count("")
+        """The cells that hold something. The first counts in any case, as pandas leaves it empty in a header."""
+        return len(self.cells) - self.cells[1:].count("")
 
     @property
     def counts_columns(self) -> bool:

@@ -160,9 +160,10 @@ def _rows(dialect: Dialect, text: str) -> list[Row]:
 def _names(header: Row, below: list[Row]) -> list[str]:
     """A name for each column. R's `write.table` gives none to its first column, of row names."""
     names = header.cells
-    if all(len(row.cells) == len(names) + 1 for row in below) and any(row.cells[-1] for row in below):
+    reach = max(position + 1 for row in below for position, cell in enumerate(row.cells) if cell)
+    if reach == usual(len(row.cells) for row in below) == len(names) + 1:
         return ["", *names]
-    while len(names) > 1 and not names[-1] and not any("".join(row.cells[len(names) - 1 :]) for row in below):
+    while len(names) > reach and not names[-1]:  # A separator ends each row.
         names = names[:-1]
     return names
 

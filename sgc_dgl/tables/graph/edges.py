@@ -99,9 +99,8 @@ def _read_weights(weights: Table, decimal: str | None) -> NDArray[np.float32]:
     if (is_faulty := ~np.isfinite(values) | (values < 0)).any():
         row = is_faulty.argmax()
         cell = weights.text(0)[row].as_py()
-        problem = (
-            f"{listing([cell])} is {'negative' if values[row] < 0 else 'not a finite number'}" if cell else "is empty"
-        )
+        fault = "negative" if values[row] < 0 else "not a finite number"
+        problem = f"{listing([cell])} is {fault}" if cell else "is empty"
         raise weights.error(row, f"the weight {problem}. Correct it, or pass `unweighted=True`.")
     return values
 

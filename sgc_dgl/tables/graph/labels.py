@@ -37,9 +37,7 @@ def read_labels(numbers: NumberReader, position: int, rules: CellRules) -> Label
     nodes = numbers.table
     written = nodes.text(position)
     if (lengths := pc.utf8_length(written).to_numpy()).max() > MAX_LABEL_CHARACTERS:
-        raise nodes.error(
-            lengths.argmax(), f"the label is over {MAX_LABEL_CHARACTERS} characters long. Check `label=`."
-        )
+        raise nodes.error(lengths.argmax(), f"the label is over {MAX_LABEL_CHARACTERS} characters. Check `label=`.")
     text = composed(written) if rules.exact_labels else canonical(written)
     markers = MISSING if rules.unlabelled is None else rules.unlabelled
     is_unlabelled = is_missing(text, markers) | is_missing(written, markers)

@@ -73,14 +73,14 @@ def _find_ends(edges: Table, fitting: list[int], n_ids: dict[int, int], wanted: 
     first, later = fitting[:wanted], fitting[wanted:]
     if edges.names is None and edges.width > 3 and edges.columns[3].null_count and 3 in fitting:
         raise ValueError(f"{edges.path} is an adjacency list, with rows of several lengths. List one edge a row.")
-    may_count_edges = bool(later) and _counts_rows(edges, first[0])
+    may_count_edges = bool(later) and edges.counts_rows(first[0])
     if may_count_edges and n_ids[first[0]] < len(edges) and len(edges) >= _FEW:
         return _find_ends(edges, fitting[1:], n_ids, wanted)
     are_weights = edges.names is None and all(are_numbers(edges.text(position)).all() for position in later)
     hold_fewer_ids = all(n_ids[other] <= n_ids[end] for other in later for end in first)
     if (are_weights or hold_fewer_ids) and not (may_count_edges and (edges.names or len(edges) >= _FEW)):
         return first
-    likeliest = sorted(fitting, key=lambda position: (_counts_rows(edges, position), -n_ids[position]))
+    likeliest = sorted(fitting, key=lambda position: (edges.counts_rows(position), -n_ids[position]))
     one, other = sorted(likeliest[:2])
     raise ValueError(
         f"{edges.path}: any two of the columns {listing(map(edges.name, fitting))} may be an edge's ends. "
@@ -100,7 +100,7 @@ def _find_weight(edges: Table, rules: EdgeRules, ends: tuple[int, int]) -> int |
     for position in rest:
         name = edges.name(position)
         is_detail = edges.is_named(position, names.EDGE_DETAILS) or names.is_identifier(str(name))
-        if not is_detail and not (position < min(ends) and _counts_rows(edges, position)):
+        if not is_detail and not (position < min(ends) and edges.counts_rows(position)):
             raise ValueError(
                 f"{edges.path}: column {name!r} may hold weights. Pass `weight={name!r}` or `unweighted=True`."
             )
@@ -111,7 +111,8 @@ def _refuse_adjacency_matrix(edges: Table) -> None:
     """Read as a list, a matrix would give a few edges between the nodes 0 and 1."""
     has_labels = edges.names is not None and edges.names[1 : len(edges) + 1] == edges.text(0).to_pylist()
     size = edges.width - has_labels
-    is_square = size == len(edges) or size > _FEW  # Of a wide matrix, only the first rows are here.
+    has_header = [edges.text(position, 1)[0].as_py() for position in range(size)] == list(map(str, range(size)))
+    is_square = len(edges) in (size, size + has_header) or size > _FEW  # Of a wide one, only the first rows are here.
     if size < 3 or not is_square or any(edges.is_named(position, names.SOURCES) for position in range(edges.width)):
         return
     entries = np.column_stack([parse_numbers(edges.text(-position - 1)) for position in range(min(size, _FEW))][::-1])
@@ -121,11 +122,6 @@ def _refuse_adjacency_matrix(edges: Table) -> None:
             f"{edges.path} looks like an adjacency matrix. Save it with scipy.sparse.save_npz, or list one edge a "
             "row. If it is such a list, pass `source=0` `target=1`."
         )
-
-
-def _counts_rows(table: Table, position: int) -> bool:
-    numbers = parse_numbers(table.text(position))
-    return numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
 
 
 def _filled(edges: Table) -> list[int]:

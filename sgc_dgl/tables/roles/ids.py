@@ -55,9 +55,7 @@ class IdCandidates:
             return ranked[0]
         fitting = [position for position in ranked if 2 * shares[position] >= max(shares.values())]
         named = [position for position in fitting if self._has_id_name(position)]
-        fitting = [
-            position for position in fitting if position in named or nodes.is_nearly_distinct(position)
-        ] or fitting
+        fitting = [column for column in fitting if column in named or nodes.is_nearly_distinct(column)] or fitting
         complete = [position for position in fitting if shares[position] == 1]
         # A name settles the matter, unless the edges fit another column better.
         best, *others = [position for position in named if position in complete] or named + complete or fitting
@@ -83,9 +81,8 @@ class IdCandidates:
             return f"The ids of {nodes.path} count from 0. If the edges count from 1, renumber them. If not: {advice}"
         for other in self.positions:
             if pc.index(nodes.text(other), cell).as_py() >= 0:
-                return (
-                    f"If the edges use column {nodes.name(other)!r}, pass `id={nodes.name(other)!r}`. If not: {advice}"
-                )
+                name = nodes.name(other)
+                return f"If the edges use column {name!r}, pass `id={name!r}`. If not: {advice}"
         return advice
 
     def _rank(self, position: int) -> tuple[bool, bool]:

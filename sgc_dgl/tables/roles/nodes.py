@@ -57,9 +57,8 @@ def assign_node_roles(nodes: Table, rules: NodeRules, id: int) -> tuple[NodeRole
         split = next((position for position in free if position != label and _is_split(nodes, position)), None)
 
     rest = [position for position in free if position not in (label, split)]
-    reasons = {position: _why_no_feature(nodes, position) for position in rest} | dict.fromkeys(
-        ignored, "it is ignored"
-    )
+    reasons = {position: _why_no_feature(nodes, position, id) for position in rest}
+    reasons |= dict.fromkeys(ignored, "it is ignored")
     features = [position for position in rest if reasons[position] is None]
     left_out = {str(nodes.name(position)): why for position, why in sorted(reasons.items()) if why}
     masks = [position for position in rest if nodes.is_named(position, names.MASKS)]
@@ -124,7 +123,7 @@ def _is_split(nodes: Table, position: int) -> bool:
     return None not in parts and "train" in parts
 
 
-def _why_no_feature(nodes: Table, position: int) -> str | None:
+def _why_no_feature(nodes: Table, position: int, id: int) -> str | None:
     """The reasons that a file's habits give. The encoder has more, which hold for any table."""
     if nodes.names is None:
         return None
@@ -133,7 +132,8 @@ def _why_no_feature(nodes: Table, position: int) -> str | None:
         raise ValueError(f"{nodes.path}: column {position} has no name. Give it one, or pass `ignore={position}`.")
     if nodes.is_named(position, names.MASKS):
         return "it gives the split"
-    if nodes.is_named(position, names.ROW_NUMBERS) and nodes.is_nearly_distinct(position):
+    is_index = nodes.is_named(position, names.ROW_NUMBERS) and nodes.is_nearly_distinct(position)
+    if is_index or (position < id and nodes.counts_rows(position) and len(nodes) > 2):
         return "it numbers the rows"
     if names.is_identifier(name) and nodes.is_nearly_distinct(position):
         return "it is an identifier"

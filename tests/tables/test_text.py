@@ -7,13 +7,13 @@ import unicodedata
 
 import numpy as np
 import pytest
-from hypothesis import example, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 from sgc_dgl.tables import read_graph
-from sgc_dgl.tables.files import text as delimited
+from sgc_dgl.tables.files import text as text_files
 from sgc_dgl.tables.files.dialect import SEPARATORS, Dialect
-from tests.tables.sample import EDGES, IDS, NODES, assert_is_sample, each_row, with_column, without_header
+from tests.tables.sample import EDGES, FEATURES, IDS, NODES, assert_is_sample, each_row, with_column, without_header
 
 
 def semicolons(text):
@@ -38,6 +38,10 @@ FORMS = {
     "aligned": lambda text: each_row(text, lambda row: [f"{cell:>9}" for cell in row]).replace(",", " \t"),
     "spaces and quotes": lambda text: each_row(text, lambda row: [f'"{cell}"' for cell in row]).replace(",", " "),
     "comments": lambda text: "# it's 5\" wide\n#\n" + text.replace(",", " ").replace("\nnull", " # a, b\n## c\nnull"),
+    "comments with %": lambda text: "% made by hand\n%\n" + text.replace("\nnull", '\n% say "no\nnull'),
+    "R's row names": lambda text: with_column(text, "", range(1, 6), first=True).removeprefix(",").replace(",", " "),
+    "export details": lambda text: "Exported by,Ann\nDate,2024-05-01\n\n" + text,
+    "group names above the header": lambda text: "Who,What,How\n" + text,
     "header as a comment": lambda text: "# " + text.replace(",", " "),
     "semicolons": lambda text: text.replace(",", ";"),
     "decimal commas": semicolons,
@@ -96,16 +100,14 @@ def test_gzip(tmp_path):
     nodes.write_bytes(gzip.compress(NODES.encode()))
     assert_is_sample(read_graph(edges, nodes))
     edges.write_bytes(edges.read_bytes()[:-20])
-    with pytest.raises(ValueError, match=r"edges\.txt\.gz cannot be read"):
+    with pytest.raises(ValueError, match=r"edges\.txt\.gz is not a readable"):
         read_graph(edges, nodes)
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_is_named_and_not_guessed(read, encoding):
+def test_another_encoding_is_named_and_not_guessed(answers, encoding):
     files = EDGES.encode(encoding), NODES.encode(encoding)
-    with pytest.raises(ValueError, match=r"nodes\.csv is not utf-8 text.*--encoding"):
-        read(*files)
-    assert_is_sample(read(*files, encoding=encoding))
+    assert_is_sample(answers(r"nodes\.csv is not utf-8 text", *files)(["cp1252", "utf-16"].index(encoding)))
 
 
 def test_skipped_titles_are_noted(read):
@@ -119,15 +121,45 @@ def test_ids_may_start_with_a_hash(read):
     assert data.graph.toarray().tolist() == [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
 
 
-def test_flags_settle_the_header_and_the_separator(read):
-    edges = "Exported,2024,May\nu,v,weight\n" + without_header(EDGES)
-    with pytest.raises(ValueError, match=r"edges\.csv: column 'May'.*--edges-header"):
-        read(edges)
-    assert_is_sample(read(edges, edges_header=2))
-    nodes = semicolons(NODES).replace(";", " ")
-    with pytest.raises(ValueError, match="--nodes-separator"):
-        read(nodes=nodes, label="label")
-    assert_is_sample(read(nodes=nodes, nodes_separator="space"))
+def test_keywords_settle_the_header_and_the_separator(read):
+    assert_is_sample(read("Exported,2024,May\nu,v,weight\n" + without_header(EDGES), edges_header=2))
+    assert_is_sample(read(nodes=semicolons(NODES).replace(";", " "), nodes_separator="space"))
+
+
+@pytest.mark.parametrize("gap", ["NA", "", "?", "\\N"])
+def test_a_first_node_with_a_gap_is_no_header(read, gap):
+    data = read("a,b\nb,c\n", f"a,{gap},p\nb,2,q\nc,3,p\n", label=-1)
+    assert (data.ids.tolist(), data.labels.tolist()) == (["a", "b", "c"], ["p", "q", "p"])
+
+
+@pytest.mark.parametrize("header", ["", "person,team\n"])
+@pytest.mark.parametrize("rows", ["ann,red\nbo,blue\ncy,red\n", "u1,red\nu2,blue\nu3,green\n"])
+def test_a_table_of_text_alone_has_a_header_or_not(read, header, rows):
+    ids = [row.split(",")[0] for row in rows.split()]
+    assert read(f"{ids[1]},{ids[2]}\n", header + rows, label=1).ids.tolist() == ids
+
+
+def test_a_node_taken_for_the_header_is_found_again(answers):
+    answer = answers("'ann' is not a node's id", "bo,cy\nann,bo\n", "ann,red\nbo,blue\ncy,green\n", label=1)
+    assert answer(0).labels.tolist() == ["red", "blue", "green"]
+
+
+def test_a_first_row_of_words_and_numbers_is_a_question(answers):
+    answer = answers("row 1: 'age' stands in a column of numbers", "a,b\n", "pet,age,2024\na,1,2\nb,3,4\n")
+    assert answer(0).feat.tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("header", ["pet,0,1", "pet,2023,2024"])
+def test_a_header_of_numbers_is_a_question(answers, header):
+    nodes = header + "\n" + without_header(each_row(NODES, lambda row: row[:3]))
+    answer = answers("row 1: this may be a header of numbers", EDGES, nodes)
+    np.testing.assert_array_equal(answer(0).feat, FEATURES)
+    assert len(answer(1).ids) == 6
+
+
+def test_a_long_quoted_cell_is_read(read):
+    essay = "word, " * 50_000 + "\n# end"
+    assert read("a,b\n", f'id,essay\na,"{essay}"\nb,short\n').table["essay"].tolist() == [essay, "short"]
 
 
 @pytest.mark.parametrize(
@@ -137,6 +169,11 @@ def test_flags_settle_the_header_and_the_separator(read):
         ("id,age,label\n", r"nodes\.csv holds no nodes below its header"),
         (NODES.replace("dog", "dog,wolf", 1), r"nodes\.csv, row 3: there are 5 cells, but the table has 4"),
         (NODES.replace("dog", '"dog', 1), r"nodes\.csv, row 3: a double quote is not closed"),
+        (NODES.removesuffix("dog\n") + '"dog', r"nodes\.csv, row 6: a double quote is not closed"),
+        (NODES.replace("42,", ""), r"nodes\.csv, row 3: a cell is missing"),
+        (NODES.replace("42,", "").replace("cat", "0").replace("dog", "1"), r"nodes\.csv, row 3: a cell is missing"),
+        (NODES + "Total,185,1252.126,\n", r"nodes\.csv, row 7: this row is the total"),
+        (NODES + "All,185,1252.126,\n", r"nodes\.csv, row 7: this row is the total"),
         (NODES.replace("dog", '"dog'), r"nodes\.csv, row 3: a double quote is not closed"),
     ],
 )
@@ -145,19 +182,18 @@ def test_a_broken_table_is_refused(read, nodes, message):
         read(nodes=nodes)
 
 
-@pytest.mark.parametrize(
-    ("limit", "message"), [("MAX_COLUMNS", "has 4 columns, and the most is 3"), ("MAX_ROW_CHARACTERS", "row of over 3")]
-)
-def test_limits(read, monkeypatch, limit, message):
-    monkeypatch.setattr(delimited, limit, 3)
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 30)
-    with pytest.raises(ValueError, match=message):
+def test_limits(read, monkeypatch):
+    monkeypatch.setattr(text_files, "MAX_ROW_CHARACTERS", 5000)
+    with pytest.raises(ValueError, match="row of over 5,000"):
+        read(nodes=NODES + "x" * 10_000)
+    monkeypatch.setattr(text_files, "MAX_COLUMNS", 3)
+    with pytest.raises(ValueError, match="has 4 columns, and the most is 3"):
         read()
 
 
 def test_rows_keep_their_numbers_across_blocks(read, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 64)
-    monkeypatch.setattr(delimited, "CHARACTERS_PER_COLUMN", 1)
+    monkeypatch.setattr(text_files, "BLOCK_CHARACTERS", 64)
+    monkeypatch.setattr(text_files, "CHARACTERS_PER_COLUMN", 1)
     nodes = "id,x,remark\n" + "".join(f'n{i:03},{i},"a\nb"\n' if i % 7 == 3 else f"n{i:03},{i},c\n" for i in range(200))
     edges = "".join(f"n{i:03},n{i + 1:03}\n" + "# note\n\n" * (i % 50 == 9) for i in range(199))
     data = read(edges, nodes)
@@ -169,33 +205,21 @@ def test_rows_keep_their_numbers_across_blocks(read, monkeypatch):
 
 
 def test_comments_may_be_longer_than_a_block(read, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 200)
+    monkeypatch.setattr(text_files, "BLOCK_CHARACTERS", 200)
     assert_is_sample(read("# licence\n" * 100 + EDGES))
 
 
-CELLS = st.text("a1,;|\"é#' \n", max_size=4).map(str.strip).filter(lambda cell: not cell.startswith("#"))
+CELLS = st.text("a1,;|\"é#%'\n", max_size=4).map(str.strip)
 
 
-@given(st.lists(st.lists(CELLS, min_size=3, max_size=3).filter(any), min_size=1), st.sampled_from(list(SEPARATORS)))
-def test_cells_are_those_that_the_csv_module_wrote(rows, separator):
-    text = io.StringIO()
-    csv.writer(text, delimiter=SEPARATORS[separator], lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(rows)
-    block = Dialect("file", separator, hash_ids=True).block(text.getvalue(), 1, text.getvalue().count("\n"), 3)
-    assert [list(row.values()) for row in block.cells.to_pylist()] == rows
-
-
-@given(
-    st.lists(st.tuples(*[st.text('ab "#\t\u00a0', max_size=3)] * 2), min_size=1, max_size=3), st.sampled_from(", \t")
-)
-@example([('a"', '"')], ",")
-def test_arrow_and_the_general_way_agree(rows, mark):
-    text = "".join(mark.join(row) + "\n" for row in rows)
-    dialect = Dialect("file", {mark: name for name, mark in SEPARATORS.items()}[mark], hash_ids=False)
-
-    def outcome(n_lines):
-        try:
-            return dialect.block(text, 1, n_lines, 2).cells.to_pylist()
-        except ValueError as error:
-            return str(error)
-
-    assert outcome(len(rows)) == outcome(-1)  # A wrong count of lines rules Arrow's answer out.
+@given(st.lists(st.lists(CELLS, min_size=1, max_size=3).filter(any), min_size=1), st.sampled_from(list(SEPARATORS)))
+def test_cells_and_line_numbers_are_those_of_the_csv_module(rows, separator):
+    text, expected = io.StringIO(), {}
+    writer = csv.writer(text, delimiter=SEPARATORS[separator], lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for row in rows:
+        expected[text.getvalue().count("\n") + 1] = row
+        writer.writerow(row)
+    found = {}
+    for columns, numbers in Dialect("file", separator).cut(text.getvalue(), width=2):
+        found |= {line: [cells[i].as_py() for cells in columns] for i, line in enumerate(numbers)}
+    assert found == expected
