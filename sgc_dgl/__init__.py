@@ -8,10 +8,12 @@ from sgc_dgl.compat import make_dgl_importable
 if TYPE_CHECKING:
     from sgc_dgl import datasets, filters
     from sgc_dgl.graph import Operator, prepare
-    from sgc_dgl.nn import SGC, SSGC, Propagate, SGCLayer, SSGCLayer
+    from sgc_dgl.nn import SGC, SSGC, FilterLayer, Propagate, SGCLayer, SSGCLayer
     from sgc_dgl.propagation import hop_features, propagate
-    from sgc_dgl.tasks.clustering import cluster
-    from sgc_dgl.tasks.node_classifier import NodeClassifier
+    from sgc_dgl.tables import read_graph
+    from sgc_dgl.tasks.clustering import cluster, score_clusters
+    from sgc_dgl.tasks.minibatch import fit_head, predict_head
+    from sgc_dgl.tasks.nodes import NodeClassifier, NodeRegressor
     from sgc_dgl.tasks.out_of_core import precompute
     from sgc_dgl.tasks.text import TextClassifier
 
@@ -19,7 +21,9 @@ __version__ = "0.1.0"
 __all__ = [
     "SGC",
     "SSGC",
+    "FilterLayer",
     "NodeClassifier",
+    "NodeRegressor",
     "Operator",
     "Propagate",
     "SGCLayer",
@@ -28,19 +32,25 @@ __all__ = [
     "cluster",
     "datasets",
     "filters",
+    "fit_head",
     "hop_features",
     "precompute",
+    "predict_head",
     "prepare",
     "propagate",
+    "read_graph",
+    "score_clusters",
 ]
 
 # Each name is imported on first use, so that `sgc-dgl --help` does not wait for torch, nor a layer for scikit-learn.
 _HOMES = {
     "graph": ("Operator", "prepare"),
-    "nn": ("SGC", "SSGC", "Propagate", "SGCLayer", "SSGCLayer"),
+    "nn": ("SGC", "SSGC", "FilterLayer", "Propagate", "SGCLayer", "SSGCLayer"),
     "propagation": ("hop_features", "propagate"),
-    "tasks.clustering": ("cluster",),
-    "tasks.node_classifier": ("NodeClassifier",),
+    "tables": ("read_graph",),
+    "tasks.clustering": ("cluster", "score_clusters"),
+    "tasks.minibatch": ("fit_head", "predict_head"),
+    "tasks.nodes": ("NodeClassifier", "NodeRegressor"),
     "tasks.out_of_core": ("precompute",),
     "tasks.text": ("TextClassifier",),
 }

@@ -8,7 +8,7 @@ from typing import Any
 
 from sgc_dgl.cli.outputs import write_json
 from sgc_dgl.tables import Layout
-from sgc_dgl.tasks.node_classifier import NodeClassifier
+from sgc_dgl.tasks.nodes import NodeClassifier
 
 FORMAT = 1
 WEIGHTS, LAYOUT = "model.safetensors", "model.json"

@@ -6,6 +6,7 @@ standard   columns to deviation 1: for measurements in different units
 none       as they are
 """
 
+import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -45,6 +46,15 @@ class Scaled:
         if isinstance(self._host, np.ndarray):
             self._host -= scaling.mean.astype(self._host.dtype)
             self.dense = torch.as_tensor(self._host, dtype=torch.float32, device=device)
+
+    def take(self, nodes: Tensor) -> "Scaled":
+        """The same for some rows."""
+        part = copy.copy(self)
+        for cached in "variance", "_rows", "_columns":
+            vars(part).pop(cached, None)
+        part._host = self._host[nodes.cpu().numpy()]
+        part.dense = None if self.dense is None else self.dense[nodes]
+        return part
 
     def times(self, right: Tensor) -> Tensor:
         """`X @ right`."""

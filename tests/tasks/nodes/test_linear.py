@@ -7,9 +7,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
 from sgc_dgl import NodeClassifier, datasets
-from sgc_dgl.tasks import linear
-from sgc_dgl.tasks.node_classifier import Settings, labels, scoring
-from tests.tasks.node_classifier.sample import accuracy, fit, sample
+from sgc_dgl.learning import solver
+from sgc_dgl.learning.calibration import Calibration
+from sgc_dgl.tasks.nodes import Settings
+from tests.tasks.nodes.sample import accuracy, fit, sample
 
 
 @pytest.mark.parametrize(("name", "target"), [("cora", 85.0), ("citeseer", 73.6), ("pubmed", 80.6)])
@@ -42,8 +43,8 @@ def test_a_signal_outside_the_leading_directions_is_found():
 @pytest.mark.parametrize("words", [10, 100], ids=["sparse", "dense"])
 @pytest.mark.parametrize(("width", "reduce", "unit_rows"), [(200, False, True), (100, True, True), (100, False, False)])
 def test_fixed_settings_are_logistic_regression_on_the_formula(monkeypatch, words, width, reduce, unit_rows):
-    monkeypatch.setitem(linear.fit_logistic.__kwdefaults__, "tolerance", 1e-9)
-    monkeypatch.setattr("sgc_dgl.tasks.node_classifier.trials.score", lambda *_: scoring.Score(0, 0, 1, 0))
+    monkeypatch.setitem(solver.fit_linear.__kwdefaults__, "tolerance", 1e-9)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.linear.trials.calibrate", lambda *_: Calibration(0))
     data = sample(width=width, words=words)
     data.graph = data.graph[:, :1500]  # Now some edges run one way.
     weights = np.random.RandomState(0).rand(1500)
@@ -55,10 +56,11 @@ def test_fixed_settings_are_logistic_regression_on_the_formula(monkeypatch, word
     rows = 0.2 * own + 0.4 * (hop @ own + hop @ hop @ own)
 
     fixed = {"scaling": "standard", "k": 2, "alpha": 0.2, "l2": 0.01, "normalize": unit_rows, "reduce": reduce}
-    model = fit(NodeClassifier(**fixed, self_training=0), data, edge_weight=torch.tensor(weights))
+    fixed["directed"] = True
+    model = fit(NodeClassifier(head="linear", **fixed, self_training=0), data, edge_weight=torch.tensor(weights))
     found = model.predict_proba(data.graph, data.feat, edge_weight=torch.tensor(weights))
     assert model.settings_ == Settings(**fixed)
-    leading = rows @ model._model.directions.numpy() if width > 128 and unit_rows else rows
+    leading = rows @ model.model_.ensemble.linear.directions.numpy() if width > 128 and unit_rows else rows
     rows /= np.linalg.norm(leading, axis=1, keepdims=True) if unit_rows else np.linalg.norm(rows) / 400**0.5
     expected = LogisticRegression(C=1 / (0.01 * 80), tol=1e-9).fit(rows[data.train], data.labels[data.train])
     np.testing.assert_allclose(found, expected.predict_proba(rows), atol=2e-3)
@@ -71,7 +73,7 @@ def test_fixed_settings_are_logistic_regression_on_the_formula(monkeypatch, word
 )
 def test_any_setting_can_be_fixed_and_the_scores_are_true(fixed):
     data = sample()
-    model = fit(NodeClassifier(**fixed), data)
+    model = fit(NodeClassifier(head="linear", **fixed), data)
     assert fixed.items() <= vars(model.settings_).items()
     assert model.validation_score_ == model.scores_by_k_[model.settings_.k] == accuracy(model, data, data.val)
     assert list(model.scores_by_k_) == ([3] if "k" in fixed else [0, 1, 2, 4, 8, 16, 32])
@@ -92,9 +94,9 @@ def test_self_training_helps_when_labels_are_few():
 
 @pytest.mark.parametrize("given_val", [True, False])
 def test_the_winner_learns_from_all_of_train(monkeypatch, given_val):
-    monkeypatch.setattr(labels, "MAX_FOLD", 8)
-    monkeypatch.setattr("sgc_dgl.tasks.node_classifier.trials.PUPILS", 8)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.linear.trials.MAX_TRAIN", 8)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.linear.trials.MAX_GUESSED", 8)
     data = sample()
     data.feat, data.labels = np.eye(400), np.random.RandomState(0).randint(4, size=400)  # Can only be learnt by heart.
-    model = NodeClassifier(k=0, l2=1e-6, reduce=False, self_training=1)
+    model = NodeClassifier(head="linear", k=0, l2=1e-6, reduce=False, self_training=1)
     assert accuracy(fit(model, data, val=data.val if given_val else None), data, data.train) == 1

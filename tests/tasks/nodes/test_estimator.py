@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
 from sgc_dgl import NodeClassifier, prepare
-from tests.tasks.node_classifier.sample import accuracy, fit, sample
+from tests.tasks.nodes.sample import accuracy, fit, sample
 
 DATA = sample()
 NAMES = np.array(["b", "é", "a", "10"])
@@ -177,7 +177,7 @@ def test_save_and_load(tmp_path, options, labels):
             found, expected = (method(each, DATA.graph, DATA.feat) for each in (copy, model))
             assert found.dtype == expected.dtype
             np.testing.assert_array_equal(found, expected)
-        for name in "settings_", "scores_by_k_", "validation_score_", "fixed", "class_weight":
+        for name in "settings_", "scores_by_k_", "validation_score_", "k", "class_weight":
             assert getattr(copy, name) == getattr(model, name)
 
 

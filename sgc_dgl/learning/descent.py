@@ -1,0 +1,62 @@
+"""Gradient descent for a `Network`, tuned to get far in few steps.
+
+The rounds' square matrices take orthogonalised steps (Muon: Jordan et al., 2024), and the other weights Adam's.
+torch has had Muon only since 2.9, and there it takes one matrix at a time.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from sgc_dgl.learning.losses import Loss
+from sgc_dgl.learning.network import Network
+
+ADAM_RATE, MUON_RATE = 0.01, 0.03
+MOMENTUM = 0.9
+WEIGHT_DECAY = 0.1
+WARM_UP, COOL_DOWN = 0.1, 0.7  # The shares of the steps over which the rates rise from 0, and fall to it.
+
+
+class Descent:
+    """`n_steps` steps on a copy of `start`, at `pace` times the usual rates."""
+
+    def __init__(self, start: Network, device: torch.device, n_steps: int, pace: float = 1.0) -> None:
+        self.network = Network(*(weight.requires_grad_() for weight in start.copy(device)))
+        self.n_steps, self.pace, self.steps_taken = n_steps, pace, 0
+        others = [weight for weight in self.network if weight is not self.network.rounds]
+        self._adam = torch.optim.AdamW(others, betas=(MOMENTUM, 0.99), weight_decay=WEIGHT_DECAY)
+        self._momentum = torch.zeros_like(self.network.rounds)
+
+    def step(self, forward: Callable[[Network], Tensor], loss: Loss) -> None:
+        """Lower the `loss` of the scores that `forward` gives."""
+        with torch.enable_grad():
+            scores = forward(self.network)
+        scores.backward(loss.derivatives(scores.detach()).gradient)
+
+        rising = (self.steps_taken + 1) / (WARM_UP * self.n_steps)
+        falling = (self.n_steps - self.steps_taken) / (COOL_DOWN * self.n_steps)
+        pace = self.pace * min(rising, 1, falling)
+        self._adam.param_groups[0]["lr"] = pace * ADAM_RATE
+        self._adam.step()
+        self._muon_step(pace * MUON_RATE)
+        for weight in self.network:
+            weight.grad = None
+        self.steps_taken += 1
+
+    @torch.no_grad()
+    def _muon_step(self, rate: float) -> None:
+        rounds = self.network.rounds
+        assert rounds.grad is not None
+        self._momentum.lerp_(rounds.grad, 1 - MOMENTUM)
+        direction = _orthogonalised(rounds.grad.lerp(self._momentum, MOMENTUM))
+        rounds.mul_(1 - rate * WEIGHT_DECAY).sub_(direction, alpha=rate)
+
+
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    """Bring the singular values of each matrix near 1, by Newton-Schulz steps with Muon's coefficients."""
+    matrices = matrices / (matrices.norm(dim=(-2, -1), keepdim=True) + 1e-12)
+    for _ in range(5):
+        gram = matrices @ matrices.mT
+        matrices = 3.4445 * matrices + (2.0315 * gram @ gram - 4.775 * gram) @ matrices
+    return matrices

@@ -1,0 +1,42 @@
+"""Which nodes are copies of each other, and so must stay on one side of a hold-out."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from sgc_dgl.learning.splits import find_copies
+from sgc_dgl.tasks.nodes.features import Inputs
+
+TELLING = 10  # Rows with this many entries are not equal by chance.
+MOST_COPIES, MOST_SHARE = 10, 0.02  # A larger group, by both measures, is a common kind of node and not a copied one.
+_PROBES = 4
+
+
+def find_copied_nodes(inputs: Inputs, nodes: NDArray, use_graph: bool = True) -> NDArray[np.int64]:
+    """An id for each of `nodes`, equal among copies.
+
+    Copies have equal features. Where those are too few to tell nodes apart, as with one column of categories, their
+    neighbours must be alike too.
+    """
+    rows = inputs.matrix[nodes]
+    own_ids = np.arange(len(nodes))
+    same_features = find_copies(rows)
+    if (same_features == own_ids).all():
+        return own_ids
+
+    surroundings = _surroundings(inputs)[nodes] if use_graph else np.zeros((len(nodes), _PROBES))
+    is_alone = ~surroundings.any(1)
+    surroundings[is_alone, 0] = own_ids[is_alone] + 0.5
+    is_telling = np.asarray((rows != 0).sum(1)).ravel() >= TELLING
+    surroundings[is_telling] = 0
+    copies = find_copies(same_features[:, None], surroundings)
+    is_common = np.bincount(copies)[copies] > max(MOST_COPIES, MOST_SHARE * len(nodes))
+    return np.where(is_common, own_ids, copies)
+
+
+def _surroundings(inputs: Inputs) -> NDArray:
+    """A few random mixes of the features within two hops, rounded so that the order of a sum does not show."""
+    probes = np.random.RandomState(0).randn(inputs.matrix.shape[1], _PROBES).astype(np.float32)
+    mixes = torch.as_tensor(inputs.matrix @ probes, dtype=torch.float32, device=inputs.device)
+    mixes = (mixes - mixes.mean(0)) / mixes.std(0).clamp_min(1e-30)
+    return inputs.links.neighbours.mean(mixes, (0, 0.7, 0.3)).half().double().cpu().numpy()

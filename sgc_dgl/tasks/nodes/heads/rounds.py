@@ -1,0 +1,165 @@
+"""A narrow network with a hop between its layers, so that each round can build on what the last one worked out.
+
+One fit gives two heads. Some steps show the network no label, and the others show it most of the training labels and
+score it on the rest (Shi et al., IJCAI 2021). So it learns to use labels where there are some, and never sees the one
+that it is asked for.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from sgc_dgl.learning.calibration import calibrate
+from sgc_dgl.learning.descent import Descent
+from sgc_dgl.learning.devices import threads_for
+from sgc_dgl.learning.folds import Labelled
+from sgc_dgl.learning.linear import Standardization
+from sgc_dgl.learning.network import Dropout, Hop, Network
+from sgc_dgl.tasks.nodes.features import Inputs
+from sgc_dgl.tasks.nodes.heads.candidates import Candidate, Reads, Study, as_shares
+from sgc_dgl.tasks.nodes.heads.evidence import Evidence, Plan
+from sgc_dgl.tasks.nodes.heads.label_hops import without_own_label
+from sgc_dgl.tasks.nodes.heads.table import NARROW, shape_columns
+
+SHOWN_SHARES = {Reads.HOPS: (0.0, 0.0), Reads.LABELS: (0.6, 0.7, 0.8)}  # of the labels, in one step after another
+MIN_STEPS, MAX_STEPS, NODE_STEPS = 80, 200, 10**7  # A larger graph gets fewer steps.
+STEPS_BETWEEN_CHECKS = 10
+PATIENCE = 5  # checks
+HOPELESS = 1.15  # A third of the way in, a network with this many times the other heads' error is given up.
+FINISHING_STEPS, FINISHING_PACE = 30, 0.25
+
+
+class Shape(NamedTuple):
+    hidden: int
+    rounds: int
+    input_dropout: float
+    dropout: float
+
+
+FOR_FEW_FEATURES = Shape(hidden=32, rounds=8, input_dropout=0.0, dropout=0.25)
+FOR_MANY_FEATURES = Shape(hidden=64, rounds=5, input_dropout=0.2, dropout=0.4)
+MANY_OUTPUTS = 12  # More than this get half as many hidden units again.
+
+
+class NetworkHead(NamedTuple):
+    reads: Reads
+    shape_standardization: Standardization
+    network: Network
+
+    def scores(self, evidence: Evidence) -> Tensor:
+        inputs, plan = evidence.inputs, evidence.plan
+        network = self.network.copy(inputs.device)
+        rows, hops = _input_rows(inputs, plan, self.shape_standardization), _hops(inputs, plan)
+        if self.reads is not Reads.LABELS:
+            return network.forward(rows, hops)
+
+        def rows_from(shown: Labelled, nodes: Tensor) -> Tensor:
+            return network.forward(rows, hops, labels=plan.label_hops.signal(shown, len(rows)), nodes=nodes).T
+
+        return without_own_label(evidence.known, evidence.nodes, plan.label_hops.n_folds, rows_from).T
+
+
+class Checkpoint(NamedTuple):
+    error: float
+    check: int
+    network: Network
+    val_scores: Tensor
+
+
+class Rounds:
+    """Trains the network on the one fold of `study`."""
+
+    def __init__(self, study: Study, plan: Plan) -> None:
+        self.study, self.plan = study, plan
+        self.generator = torch.Generator().manual_seed(study.seed)
+        self.standardization = Standardization.fit(shape_columns(study.inputs.links, plan.table.directed))
+        self.rows, self.hops = _input_rows(study.inputs, plan, self.standardization), _hops(study.inputs, plan)
+        self.shape = FOR_FEW_FEATURES if plan.table.projection.width <= NARROW else FOR_MANY_FEATURES
+        if len(study.train.targets) > MANY_OUTPUTS:
+            self.shape = self.shape._replace(hidden=self.shape.hidden * 3 // 2)
+
+    def candidates(self, errors_to_beat: dict[Reads, float]) -> dict[str, Candidate]:
+        """The best checkpoint without labels, and the best with them."""
+        with threads_for(len(self.rows) * self.shape.hidden):
+            best = self._train(errors_to_beat)
+        candidates = {}
+        for reads, (_, _, network, val_scores) in best.items():
+            sensitivity = as_shares(network.sensitivity(self.rows, self.hops, self.generator))
+            projection = self.plan.table.projection
+            importances = projection.trace_back(sensitivity[: projection.width])
+            finish = partial(self._finish, reads, network)
+            candidates[f"network on {reads.value}"] = self.study.candidate(reads, val_scores, importances, finish)
+        return candidates
+
+    def _train(self, errors_to_beat: dict[Reads, float]) -> dict[Reads, Checkpoint]:
+        ((train, val),) = self.study.folds
+        start = Network.random(
+            self.generator,
+            inputs=self.rows.shape[1],
+            labels=self.plan.label_hops.width,
+            hidden=self.shape.hidden,
+            rounds=min(self.shape.rounds, self.study.reach),
+            hops=len(self.hops),
+            outputs=len(train.targets),
+        )
+        n_checks = min(MAX_STEPS, max(MIN_STEPS, NODE_STEPS // len(self.rows))) // STEPS_BETWEEN_CHECKS
+        descent = Descent(start, self.rows.device, n_checks * STEPS_BETWEEN_CHECKS)
+        shares = [share for reads in SHOWN_SHARES for share in SHOWN_SHARES[reads]]
+        signals = {Reads.HOPS: None, Reads.LABELS: self.plan.label_hops.signal(train, len(self.rows))}
+
+        best: dict[Reads, Checkpoint] = {}
+        for check, network in enumerate(self._descend(descent, train, shares), 1):
+            for reads, signal in signals.items():
+                val_scores = network.forward(self.rows, self.hops, labels=signal, nodes=val.nodes)
+                error = calibrate(val_scores, val, self.study.judge.objective).error
+                if error < (best[reads].error if reads in best else math.inf):
+                    best[reads] = Checkpoint(error, check, network, val_scores)
+            has_stalled = all(check - kept.check >= PATIENCE for kept in best.values())
+            is_behind = all(kept.error > HOPELESS * errors_to_beat[reads] for reads, kept in best.items())
+            if has_stalled or (is_behind and 3 * check >= n_checks):
+                break
+        return best
+
+    def _finish(self, reads: Reads, network: Network) -> NetworkHead:
+        """If some of train was held out, go on gently with all of it."""
+        if self.study.folds[0].train.size < self.study.train.size:
+            descent = Descent(network, self.rows.device, FINISHING_STEPS, FINISHING_PACE)
+            with threads_for(len(self.rows) * self.shape.hidden):
+                *_, network = self._descend(descent, self.study.train, SHOWN_SHARES[reads])
+        return NetworkHead(reads, self.standardization, network)
+
+    def _descend(self, descent: Descent, train: Labelled, shown_shares: Sequence[float]) -> Iterator[Network]:
+        """Take the steps of `descent`, and give a copy of the network whenever it is time for a check."""
+        drop_inputs = Dropout(self.shape.input_dropout, self.generator)
+        dropout = Dropout(self.shape.dropout, self.generator)
+        for step in range(descent.n_steps):
+            share = shown_shares[step % len(shown_shares)]
+            is_shown = torch.rand(train.size, generator=self.generator) < share
+            signal = self.plan.label_hops.signal(train.take(is_shown), len(self.rows)) if share else None
+            asked = train.take(~is_shown)
+            forward = partial(
+                Network.forward,
+                rows=drop_inputs(self.rows),
+                hops=self.hops,
+                labels=signal,
+                nodes=asked.nodes,
+                dropout=dropout,
+            )
+            descent.step(forward, self.study.judge.objective.loss(asked.targets, asked.weights))
+            self.study.tick()
+            if descent.steps_taken % STEPS_BETWEEN_CHECKS == 0:
+                yield descent.network.copy(self.rows.device)
+
+
+def _input_rows(inputs: Inputs, plan: Plan, standardization: Standardization) -> Tensor:
+    shape = standardization.apply(shape_columns(inputs.links, plan.table.directed))
+    return torch.cat([plan.table.projection.apply(inputs), shape.clamp_(-6, 6)], 1)
+
+
+def _hops(inputs: Inputs, plan: Plan) -> list[Hop]:
+    links = inputs.links
+    return [direction.mean for direction in links.directions] if plan.table.directed else [links.neighbours.hop]

@@ -1,0 +1,95 @@
+"""A linear model, boosted trees or an MLP on the table of hops: on a node's own columns, all hops, or labels too."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sgc_dgl.learning.folds import Examples, Labelled, Predictor, Split, Tuned
+from sgc_dgl.learning.linear import tune_linear
+from sgc_dgl.learning.mlp import tune_mlp
+from sgc_dgl.learning.objective import Objective
+from sgc_dgl.learning.trees import column_share, tune_trees
+from sgc_dgl.tasks.nodes.heads.candidates import Candidate, Reads, Study, as_shares
+from sgc_dgl.tasks.nodes.heads.evidence import Evidence, Plan
+
+MAX_TRAIN = 300_000  # A head learns from at most this many rows. Its label hops still carry all labels.
+MIN_ROWS_FOR_TREES = 10
+TREE_CELLS_PER_NODE, MIN_TREE_CELLS, MAX_TREE_CELLS = 500, 1e6, 2e7  # What one round of boosting may read.
+_ROWS_AT_ONCE = 2**17
+
+Learner = Callable[[Sequence[Split], Objective, int], Tuned]
+
+
+class TableHead(NamedTuple):
+    reads: Reads
+    predictor: Predictor
+
+    def scores(self, evidence: Evidence) -> Tensor:
+        hop_rows = evidence.hop_rows
+        blocks = [hop_rows[:, : evidence.plan.table.width] if self.reads is Reads.OWN else hop_rows]
+        if self.reads is Reads.LABELS:
+            blocks.append(evidence.label_rows)
+        parts = zip(*(block.split(_ROWS_AT_ONCE) for block in blocks), strict=True)
+        return torch.cat([self.predictor.scores(torch.cat(part, 1)) for part in parts], 1)
+
+
+class SideBySide:
+    """Tries heads on the table that `plan` gives."""
+
+    def __init__(self, study: Study, plan: Plan) -> None:
+        self.study, self.plan = study, plan
+        self._nodes = torch.cat([study.train.nodes, study.judge.val.nodes]).unique()
+        self._hop_rows = plan.table.rows(study.inputs, self._nodes)
+        self._splits = cache(self._make_splits)
+
+    def candidates(self, kinds: Sequence[Reads], with_mlp: bool = False) -> dict[str, Candidate]:
+        return {
+            f"{name} on {reads.value}": self._try(learner, reads)
+            for reads in kinds
+            for name, learner in self._learners(reads, with_mlp)
+        }
+
+    def _learners(self, reads: Reads, with_mlp: bool) -> Iterator[tuple[str, Learner]]:
+        """Those that can pay. Boosting grows a tree for each class, so with many it costs too much."""
+        yield "linear", tune_linear
+        train = self._splits(reads)[0].train
+        n_rows, n_columns = train.rows.shape
+        budget = np.clip(TREE_CELLS_PER_NODE * self.study.inputs.links.num_nodes, MIN_TREE_CELLS, MAX_TREE_CELLS)
+        share = column_share(n_rows, n_columns, len(train.labelled.targets), budget / len(self.study.folds))
+        if share and n_rows >= MIN_ROWS_FOR_TREES:
+            yield "trees", partial(tune_trees, share=share)
+        if with_mlp:
+            yield "MLP", tune_mlp
+
+    def _try(self, learner: Learner, reads: Reads) -> Candidate:
+        study = self.study
+        tuned = learner(self._splits(reads), study.judge.objective, study.seed)
+
+        def finish() -> TableHead:
+            if study.folds[0].train.size == study.train.size:
+                return TableHead(reads, tuned.finish(self._splits(reads)[0].train))
+            (examples,) = self._examples(reads, study.train, self._sample(study.train))
+            return TableHead(reads, tuned.finish(examples))
+
+        importances = self.plan.table.trace_back(as_shares(tuned.importances))
+        return study.candidate(reads, tuned.val_scores, importances, finish)
+
+    def _make_splits(self, reads: Reads) -> list[Split]:
+        folds = self.study.folds
+        return [Split(*self._examples(reads, fold.train, self._sample(fold.train), fold.val)) for fold in folds]
+
+    def _examples(self, reads: Reads, known: Labelled, *parts: Labelled) -> list[Examples]:
+        """The rows of each part, with the labels of `known` where `reads` asks for labels."""
+        nodes = torch.cat([part.nodes for part in parts])
+        width = self.plan.table.width if reads is Reads.OWN else None
+        rows = self._hop_rows[torch.searchsorted(self._nodes, nodes), :width]
+        if reads is Reads.LABELS:
+            rows = torch.cat([rows, self.plan.label_hops.rows(known, self.study.inputs.links, nodes)], 1)
+        return list(map(Examples, rows.split([part.size for part in parts]), parts))
+
+    def _sample(self, train: Labelled) -> Labelled:
+        return train.at_most(MAX_TRAIN, np.random.RandomState(self.study.seed))

@@ -1,0 +1,97 @@
+"""One graph in the forms that the heads need: with its edges one way or both ways, and with or without self-loops."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from sgc_dgl import filters
+from sgc_dgl.graph import Edges, Graph, Operator, prepare, read_edges
+from sgc_dgl.learning.adjacency import adjacency
+from sgc_dgl.learning.symmetry import symmetrize
+from sgc_dgl.propagation import propagate
+
+ONE_HOP = filters.sgc(1)
+_PROBES = 8
+
+
+def columns_at_once(num_nodes: int) -> int:
+    """How many columns to propagate together, so that a large graph's temporary results stay small."""
+    return max(32, 2**26 // num_nodes)
+
+
+class Neighbours:
+    """Means over the nodes that send to each node. There are no self-loops, so a node is not its own neighbour."""
+
+    def __init__(self, edges: Edges, device: torch.device) -> None:
+        source, target, weight, num_nodes = edges
+        is_link = source != target
+        pairs = torch.stack([source.int(), target.int()])
+        if not is_link.all():
+            pairs, weight = pairs[:, is_link], None if weight is None else weight[is_link]
+        self.operator = prepare(pairs, weight, num_nodes=num_nodes, self_loops="none")
+        self.degrees = torch.bincount(pairs[1], weight, num_nodes).to(device, torch.float32)[:, None]
+        self._roots = torch.where(self.degrees > 0, self.degrees, 1).sqrt()
+
+    def hop(self, values: Tensor) -> Tensor:
+        """`D^-1/2 A D^-1/2 values`, in which a hub's message counts for less."""
+        return propagate(self.operator, values, ONE_HOP)
+
+    def mean(self, values: Tensor, hop_weights: Sequence[float] = ONE_HOP) -> Tensor:
+        """`sum_i hop_weights[i] (D^-1 A)^i values`. That is the one operation, between two scalings of the rows."""
+        return propagate(self.operator, values * self._roots, hop_weights).div_(self._roots)
+
+    def spread(self, values: Tensor, mean: Tensor) -> Tensor:
+        """The standard deviation among the neighbours, and 0 where it is only rounding error."""
+        mean_square = self.mean(values.square())
+        return (mean_square * (1 - 1e-5) - mean.square()).clamp_min_(0).sqrt_()
+
+
+class Links:
+    """Each form is built on first use."""
+
+    def __init__(self, graph: Graph, edge_weight: Tensor | None, num_nodes: int | None, device: torch.device) -> None:
+        self.given = prepare(graph, edge_weight, num_nodes=num_nodes)
+        self.num_nodes, self.device = self.given.num_nodes, device
+        self._graph, self._edge_weight = graph, edge_weight
+
+    @cached_property
+    def is_symmetric(self) -> bool:
+        """Whether `S = S^T`, told from `P^T S P` for a random P. That takes one narrow hop, and no transpose."""
+        generator = torch.Generator().manual_seed(0)
+        probes = torch.randn(self.num_nodes, _PROBES, dtype=torch.float32, generator=generator).to(self.device)
+        hopped = propagate(self.given, probes, ONE_HOP).double()
+        products = probes.double().T @ hopped
+        return bool((products - products.T).abs().max() <= 1e-5 * hopped[:, 0].norm())
+
+    def operator(self, directed: bool) -> Operator:
+        """`S` with the caller's normalisation: as given, or with every edge working both ways."""
+        return self.given if directed or self.is_symmetric else self._undirected
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        """Those linked in either direction."""
+        return Neighbours(self.undirected_edges(), self.device)
+
+    @cached_property
+    def directions(self) -> tuple[Neighbours, Neighbours]:
+        """The sources of each node's edges, and their destinations."""
+        edges = self._edges()
+        reverse = edges._replace(source=edges.target, target=edges.source)
+        return Neighbours(edges, self.device), Neighbours(reverse, self.device)
+
+    def undirected_edges(self) -> Edges:
+        return self._edges() if self.is_symmetric else read_edges(symmetrize(adjacency(self.given)))
+
+    @cached_property
+    def _undirected(self) -> Operator:
+        both_ways = symmetrize(adjacency(self.given, loops=True))
+        return prepare(both_ways, self_loops="none", degree=self.given.degree)
+
+    def _edges(self) -> Edges:
+        if isinstance(self._graph, Operator):
+            return read_edges(adjacency(self.given))
+        edges = read_edges(self._graph, self.num_nodes)
+        weight = edges.weight if self._edge_weight is None else self._edge_weight.flatten()
+        return edges._replace(weight=None if weight is None else weight.detach().to(edges.source.device, torch.float32))
