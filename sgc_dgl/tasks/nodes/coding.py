@@ -12,11 +12,11 @@ from torch import Tensor
 
 from sgc_dgl.learning.labels import find_classes
 from sgc_dgl.learning.objective import Objective
+from sgc_dgl.learning.taming import far_limits
 
 ClassWeight: TypeAlias = str | Mapping[str, float] | Mapping[int, float] | None
 
-TAIL = 0.005  # Numbers are capped where they lie beyond all but this share on each side
-FAR = 3  # by this many times the range of the rest.
+FAR = 3  # Numbers are capped where they lie beyond the others by this many times their range.
 
 
 class Classes(NamedTuple):
@@ -83,12 +83,10 @@ class Numbers(NamedTuple):
 
     @classmethod
     def fit(cls, labels: NDArray) -> "Numbers":
-        ordered = np.sort(_as_numbers(labels), axis=0)
-        skipped = math.ceil(TAIL * len(ordered))
-        low, high = ordered[[skipped, -1 - skipped]] if len(ordered) >= 10 else ordered[[0, -1]]
-        reach = np.where(high > low, FAR * (high - low), np.inf)
-        capped = ordered.clip(low - reach, high + reach)
-        return cls(*map(np.asarray, (low - reach, high + reach, capped.mean(0), capped.std(0))))
+        numbers = _as_numbers(labels)
+        low, high = far_limits(numbers, FAR)
+        capped = numbers.clip(low, high)
+        return cls(low, high, np.asarray(capped.mean(0)), np.asarray(capped.std(0)))
 
     def truth(self, labels: NDArray) -> NDArray:
         _check_shape(labels, self.mean.shape)

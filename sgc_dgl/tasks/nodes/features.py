@@ -11,8 +11,8 @@ from torch import Tensor
 
 from sgc_dgl.graph import Graph, read_edges
 from sgc_dgl.learning import columns
-from sgc_dgl.learning.matrix import SPARSE_BELOW, FeatureMatrix, Features, check_features, is_frame, values
-from sgc_dgl.learning.robust import RobustScaling
+from sgc_dgl.learning.matrix import FeatureMatrix, Features, check_features, is_frame, values
+from sgc_dgl.learning.taming import Taming
 from sgc_dgl.tasks.nodes.links import Links
 
 if TYPE_CHECKING:
@@ -57,35 +57,6 @@ class Inputs(NamedTuple):
         return (self.links.given.num_edges + n_stored) * min(width, 128) > LARGE
 
 
-class Taming(NamedTuple):
-    """Caps far values, blanks sentinels and shortens heavy tails. Other values keep their units."""
-
-    robust: RobustScaling
-    unit: NDArray  # (F,), or empty if most entries are zero, since `robust` then keeps the units itself
-    centre: NDArray
-
-    @classmethod
-    def fit(cls, matrix: FeatureMatrix) -> "Taming":
-        if sp.issparse(matrix) or 2 * np.count_nonzero(matrix) < matrix.size:
-            return cls(RobustScaling.fit(sp.csr_array(matrix)), np.empty(0), np.empty(0))
-        robust = RobustScaling.fit(matrix)
-        unit = np.divide(1, robust.factor, out=np.zeros_like(robust.factor), where=robust.factor > 0)
-        centre = robust.mean.copy()
-        for column, knots, scores in zip(robust.heavy, robust.knots, robust.scores, strict=True):
-            low, centre[column], high = np.interp([-1, 0, 1], scores, knots)
-            unit[column] = (high - low) / 2
-        return cls(robust, unit, centre)
-
-    def apply(self, matrix: FeatureMatrix) -> FeatureMatrix:
-        tamed = self.robust.transform(matrix)
-        if sp.issparse(tamed):
-            return tamed if tamed.nnz < SPARSE_BELOW * tamed.shape[0] * tamed.shape[1] else tamed.toarray()
-        tamed = tamed.astype(matrix.dtype, copy=False)
-        tamed *= self.unit.astype(tamed.dtype)
-        tamed += self.centre.astype(tamed.dtype)
-        return tamed
-
-
 class FeatureReader(NamedTuple):
     """What `fit` learnt about `feat`."""
 
@@ -124,7 +95,9 @@ class FeatureReader(NamedTuple):
         """Add up the (F,) `importances` of each column that the user gave, as shares, with the largest first."""
         totals: dict[str | int, float]
         if self.encoder is None:
-            totals = dict(enumerate(importances[: self.width].tolist()))
+            totals = (
+                {} if self.taming is None else dict(enumerate(np.bincount(self.taming.sources, importances).tolist()))
+            )
         else:
             totals = {name: float(importances[place].sum()) for name, place in self.encoder.slices_.items()}
         whole = sum(totals.values()) or 1

@@ -22,10 +22,11 @@ from sgc_dgl.learning.records import from_record, to_record
 from sgc_dgl.learning.robust import RobustScaling
 from sgc_dgl.learning.scaling import Scaling
 from sgc_dgl.learning.solver import Linear
+from sgc_dgl.learning.taming import Taming
 from sgc_dgl.learning.trees import Trees
 from sgc_dgl.tasks.nodes.coding import Classes, Coding, Numbers
 from sgc_dgl.tasks.nodes.ensemble import Ensemble, Member
-from sgc_dgl.tasks.nodes.features import FeatureReader, Taming
+from sgc_dgl.tasks.nodes.features import FeatureReader
 from sgc_dgl.tasks.nodes.heads.candidates import Reads
 from sgc_dgl.tasks.nodes.heads.evidence import Plan
 from sgc_dgl.tasks.nodes.heads.label_hops import LabelHops

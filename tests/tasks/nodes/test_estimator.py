@@ -130,7 +130,7 @@ def test_tiny_and_degenerate_problems_give_proper_chances(data):
         ({"feat": np.full((400, 2), np.nan)}, "feat has NaN"),
         ({"feat": DATA.feat[:300], "graph": prepare(DATA.graph)}, "400 nodes"),
         ({"labels": DATA.labels[:80]}, "labels must have an entry for each of the 400 nodes, but has 80"),
-        ({"labels": np.where(np.arange(400) == 9, np.nan, 1)}, "labels is missing for 1 nodes .* first node 9"),
+        ({"labels": np.where(np.arange(400) == 9, np.nan, 1)}, "labels is missing for 1 nodes, first node 9"),
         ({"labels": ["a", None] * 200}, "labels is missing for 100 nodes"),
         ({"labels": ["a", 1] * 200}, "labels mixes text and numbers"),
         ({"labels": np.full((400, 2), 2)}, "table of 0 and 1"),
