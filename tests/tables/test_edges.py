@@ -73,6 +73,11 @@ def test_edges_alone_give_the_nodes(read, header):
     assert data.graph.toarray().tolist() == [[0, 1, 1], [1, 0, 0], [1, 0, 0]]
 
 
+def test_a_marker_among_the_numbers_of_edges_alone_is_no_node(answers):
+    edges = "".join(f"{id},{id + 1}\n" for id in range(12)) + "3,NA\n"
+    assert answers("row 13: 'NA' is not a node's id", edges, None)(0).ids.tolist() == list(map(str, range(13)))
+
+
 def test_unknown_nodes_are_dropped_only_on_request_and_counted(answers):
     data = answers(r"edges\.csv, row 7: 'Bob' is not a node's id", EDGES + "7,Bob,1\nEve,Mallory,-1\n", NODES)(0)
     assert_is_sample(data)
@@ -91,6 +96,7 @@ def test_unknown_nodes_are_dropped_only_on_request_and_counted(answers):
         (EDGES + "7,NA,inf\n", {}, r"row 7: the weight 'inf' is not a finite"),
         (EDGES + "7,NA\n", {}, r"row 7: the weight is empty"),
         ("7,NA\n0007,NA\n", {}, r"row 2: '0007' is not a node's id.*has '007'. Write the ids alike in both files.$"),
+        (EDGES + "#REF!,7,1\n", {}, r"row 7: '#REF!' is not a node's id"),
         ("7 NA 1 1700000000\n", {}, r"column 2 may hold weights"),
         ("7\nNA\n", {}, r"an edge needs two cells"),
         (EDGES, {"weight": "source"}, r"needs different columns"),

@@ -42,6 +42,11 @@ FORMS = {
     "R's row names": lambda text: with_column(text, "", range(1, 6), first=True).removeprefix(",").replace(",", " "),
     "export details": lambda text: "Exported by,Ann\nDate,2024-05-01\n\n" + text,
     "group names above the header": lambda text: "Who,What,How\n" + text,
+    "two files joined": lambda text: text.replace("\nnull", "\n" + text.split()[0] + "\nnull"),
+    "psql": lambda text: text.replace(",", " | ").replace("\n", "\n-----+----+---\n", 1) + "(5 rows)\n",
+    "Markdown": lambda text: (
+        each_row(text, lambda row: ["", *row, ""]).replace(",", "|").replace("\n", "\n|--|--|\n", 1)
+    ),
     "header as a comment": lambda text: "# " + text.replace(",", " "),
     "semicolons": lambda text: text.replace(",", ";"),
     "decimal commas": semicolons,
@@ -172,6 +177,7 @@ def test_a_long_quoted_cell_is_read(read):
         (NODES.removesuffix("dog\n") + '"dog', r"nodes\.csv, row 6: a double quote is not closed"),
         (NODES.replace("42,", ""), r"nodes\.csv, row 3: a cell is missing"),
         (NODES.replace("42,", "").replace("cat", "0").replace("dog", "1"), r"nodes\.csv, row 3: a cell is missing"),
+        (NODES.replace("007", "-,years,%,-\n007"), r"nodes\.csv, row 2: this row has 'years', '%' above numbers"),
         (NODES + "Total,185,1252.126,\n", r"nodes\.csv, row 7: this row is the total"),
         (NODES + "All,185,1252.126,\n", r"nodes\.csv, row 7: this row is the total"),
         (NODES.replace("dog", '"dog'), r"nodes\.csv, row 3: a double quote is not closed"),

@@ -29,6 +29,7 @@ class Dialect:
     path: str
     separator: str  # a key of SEPARATORS; "space" is any run of spaces and tabs
     id_marks: str = COMMENT_MARKS  # those that may start an id, as in `#python`
+    header_line: str = ""  # It recurs where files were joined.
 
     def cut(self, text: str, width: int, first_line: int = 1) -> list[Rows]:
         """The rows of whole lines, grouped by their number of cells. Those with `width` cells take least time."""
@@ -73,14 +74,16 @@ class Dialect:
         """Empty the lines of comments, and leave only the separator before each cell. Lines keep their numbers."""
         mark = SEPARATORS[self.separator]
         text = "\n" + text  # Patterns that start with a letter are found many times faster than those with ^.
-        if "}\n" in text and re.search(_ATTRIBUTES, text, re.MULTILINE):
+        if self.header_line:
+            text = text.replace(f"\n{self.header_line}\n", "\n\n")
+        if "}" in text and re.search(_ATTRIBUTES, text, re.MULTILINE):
             text = re.sub(_WEIGHT_ATTRIBUTE, r"\1", text, flags=re.MULTILINE)
             text = re.sub(f"(?<=[{mark}]){_ATTRIBUTES}", "1", text, flags=re.MULTILINE)
         if mark == " ":
             text = text.replace("\t", " ")
         elif '"' in text and f"{mark} " in text:
             text = re.sub(f'([{mark}\n]) +"(?!"[^{mark}\\s])', r'\1"', text)
-        if any(sign in text for sign in "#%`") and re.search(self._comment, text):
+        if any(sign in text for sign in "#%`-(") and re.search(self._comment, text):
             text = re.sub(f"({self._quoted})|{self._comment}", lambda match: match[1] or match[2] or "", text)
         if mark == " ":
             while "  " in text:
@@ -94,11 +97,18 @@ class Dialect:
 
     @property
     def _comment(self) -> str:
-        """A line of comment or a code fence, with the line break before it as a group, or a comment after cells."""
+        """A line that is no row, with the line break before it as a group, or a comment after a row's cells."""
         mark = SEPARATORS[self.separator]
-        starts = [f"[#%][ #%\t]|[#%][^{mark}\n]*(?=\n)|```", *(set(COMMENT_MARKS) - set(self.id_marks))]
+        lines = [
+            "[#%][ #%\t].*",
+            f"[#%][^{mark}\n]*",
+            *(f"{sign}(?!N/A|[A-Z/0]+[!?]).*" for sign in COMMENT_MARKS if sign not in self.id_marks),  # not #REF!
+            "```.*",
+            f"[+|: ]*--[-+|: {mark}]*",  # SQL shells draw rules, and count the rows.
+            r"\(\d+ rows?( affected)?\)",
+        ]
         after_cells = r"| #(?=\s).*" if mark == " " else ""
-        return f"(\n) *(?:{'|'.join(starts)}).*{after_cells}"
+        return f"(\n) *(?:{'|'.join(lines)})(?=\n){after_cells}"
 
     def _check_quotes(self, text: str, first_line: int) -> None:
         """A cell may hold line breaks only if its quotes are closed where it ends."""

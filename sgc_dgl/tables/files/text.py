@@ -49,7 +49,8 @@ class TextFile:
                 f"row is one of the {self.role}, pass `{self.role}_header=0`."
             )
         lengths = [len(row.cells) for row in below]
-        header = self._header(dialect, clues, above, text.split("\n")[: below[0].number - 1], max(lengths))
+        lines = text.split("\n")[: below[0].number - 1]
+        header = self._header(dialect, clues, above, lines, max(lengths))
         names = None if header is None else _names(header, below)
         width = max(lengths) if dialect.separator == "space" else usual(lengths)  # Spaces cannot mark an empty cell.
         width = len(names) if names else width
@@ -66,6 +67,8 @@ class TextFile:
             shape.note(f"took {listing(header.cells)} to be the header. If not, pass `{self.role}_header=0`.")
         elif not header and self.header is None and below[0].number == 1 and below[0].counts_columns:
             shape.note(f"took row 1 to be one of the {self.role}. If it is a header, pass `{self.role}_header=1`.")
+        if header and (self.role == "nodes" or clues.count_names(header)):
+            dialect = replace(dialect, header_line=lines[header.number - 1])
         load = partial(_load, shape, dialect, width, usual(lengths))
         size = np.clip(width * CHARACTERS_PER_COLUMN, BLOCK_CHARACTERS, 16 * BLOCK_CHARACTERS)
         return Blocks(partial(self._loaders, load, below[0].number, int(size)))
@@ -103,7 +106,7 @@ class TextFile:
         if lines and self.header != 0 and lines[-1].count('"') % 2 == 0:
             for row in _rows(dialect, lines[-1].lstrip("#% \t") + "\n"):
                 if len(row.cells) == width and (self.header == len(lines) or clues.count_names(row)):
-                    return row
+                    return Row(len(lines), row.cells)
         return None
 
     def _start(self) -> str:

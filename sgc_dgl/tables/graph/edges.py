@@ -55,8 +55,9 @@ def _refuse_unknown(block: Table, roles: EdgeRoles, is_unknown: NDArray[np.bool_
     is_faulty = is_unknown if advice else is_empty
     if is_faulty.any():
         row, end = divmod(int(is_faulty.argmax()), 2)
-        if advice is None or is_empty[row, end]:
-            raise block.error(row, f"the {('source', 'target')[end]} is empty. Fill it in or delete the row.")
+        if advice is None or is_empty[row].any():
+            empty = "source" if is_empty[row, 0] else "target"
+            raise block.error(row, f"the {empty} is empty. Fill it in or delete the row.")
         cell = ends[end][row].as_py()
         raise block.error(row, f"{listing([cell])} is not a node's id. {advice(cell)}")
 

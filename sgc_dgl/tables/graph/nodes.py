@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sgc_dgl.learning.columns.numbers import parse_numbers
+from sgc_dgl.learning.columns.numbers import is_missing, parse_numbers
 from sgc_dgl.tables.cells import are_numbers, canonical, composed, fold, listing
 from sgc_dgl.tables.graph.index import IdIndex
 from sgc_dgl.tables.layout import EdgeRoles, NodeRoles
@@ -26,13 +26,16 @@ def without_blank_end(nodes: Table) -> Table:
 
 
 def nodes_of_edges(edges: Blocks, roles: EdgeRoles) -> Table:
-    """A table of the ids that the edges name. `12.0` beside `12` is the same node."""
+    """A table of the ids that the edges name. `12.0` beside `12` is none, nor is a lone `NA` among numbers."""
     parts = edges.map(lambda block: pc.unique(pa.chunked_array([block.text(roles.source), block.text(roles.target)])))
     ids = pc.unique(composed(pc.unique(pa.chunked_array(parts))))
-    plain = canonical(ids)
-    is_own = pc.or_(pc.equal(plain, ids), pc.invert(pc.is_in(plain, ids)))
-    ids = ids.filter(pc.and_(is_own, pc.not_equal(ids, "")))
-    return Table.of(edges.first().path, [ids.take(_order(ids))], ["id"])
+    spellings = canonical(ids)
+    is_id = pc.or_(pc.equal(spellings, ids), pc.invert(pc.is_in(spellings, ids)))
+    is_number = pc.match_substring_regex(spellings, r"^-?\d+$")
+    if is_number.false_count <= 2 and is_number.true_count >= 10:
+        is_id = pc.and_(is_id, is_number)
+    ids = ids.filter(pc.and_(is_id, pc.not_equal(ids, "")))
+    return Table.of(edges.first().path, [ids.take(_order(ids))], names=None)
 
 
 def sort_by_id(nodes: Table, position: int) -> NDArray[np.int64]:
@@ -84,21 +87,24 @@ def refuse_other_numbering(own: Table, nodes: Table, index: IdIndex) -> None:
 def refuse_false_nodes(
     nodes: Table, roles: NodeRoles, order: NDArray[np.int64], graph: sparse.coo_array, may_lack_header: bool
 ) -> None:
-    """A header of numbers, such as 0, 1, 2 or years, and a row of totals both read as a node that no edge names."""
+    """A header of numbers, a row of units and a row of totals all read as a node that no edge names."""
 
     def is_alone(row: int) -> bool:
         node = np.argmax(order == row)
         return not ((graph.row == node).any() or (graph.col == node).any())
 
-    first, last = 0, len(nodes) - 1
-    if may_lack_header and is_alone(first):
-        cells = pa.array([nodes.columns[position][first].as_py() for position in roles.features], pa.string())
+    numeric = [position for position in roles.features[:20] if are_numbers(nodes.text(position, 10)).mean() > 0.5]
+    if numeric and is_alone(0):
+        cells = pa.concat_arrays([nodes.text(position, 1) for position in numeric])
         numbers = parse_numbers(cells)
-        if len(numbers) > 1 and (numbers % 1 == 0).all() and (np.diff(numbers) > 0).all():
-            way_out = f"Pass `nodes_header={nodes.rows[first]}` if it is, and `nodes_header=0` if it is a node."
-            raise nodes.error(first, f"this may be a header of numbers. {way_out}")
-    if len(nodes) > 3 and is_alone(last):
-        columns = [parse_numbers(nodes.text(position)) for position in roles.features[:20]]
+        if may_lack_header and len(numbers) > 1 and (numbers % 1 == 0).all() and (np.diff(numbers) > 0).all():
+            way_out = f"Pass `nodes_header={nodes.rows[0]}` if it is, and `nodes_header=0` if it is a node."
+            raise nodes.error(0, f"this may be a header of numbers. {way_out}")
+        if len(cells) > 1 and not (are_numbers(cells) | is_missing(cells)).any():
+            raise nodes.error(0, f"this row has {listing(cells.to_pylist())} above numbers, and is no node. Delete it.")
+    last = len(nodes) - 1
+    if last > 2 and is_alone(last):
+        columns = [parse_numbers(nodes.text(position)) for position in numeric]
         are_sums = [np.isclose(np.nansum(cells), 2 * cells[last], 1e-3) for cells in columns if abs(cells[last]) > 0]
         if (len(are_sums) > 1 and all(are_sums)) or fold(nodes.text(roles.id)[last].as_py()) in _TOTALS:
             raise nodes.error(last, "this row is the total of those above it, and not a node. Delete it.")
@@ -106,5 +112,8 @@ def refuse_false_nodes(
 
 def _order(ids: pa.Array) -> NDArray[np.int64]:
     """As numbers if all ids are, and else as text."""
-    keys = {"length": pc.binary_length(ids), "id": ids} if pc.all(pc.ascii_is_decimal(ids)).as_py() else {"id": ids}
+    spellings = canonical(ids)
+    keys = {"id": ids}
+    if pc.all(pc.ascii_is_decimal(spellings)).as_py():
+        keys = {"length": pc.binary_length(spellings), "digits": spellings, "id": ids}
     return pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]).to_numpy().astype(np.int64)

@@ -71,7 +71,9 @@ class IdCandidates:
     def advice_on_unknown(self, chosen: int, cell: str) -> str:
         """What to do about an edge's end that is no id. To drop the edge is right only if no other reading finds it."""
         nodes, ids = self.nodes, self.nodes.text(chosen)
-        is_alike = pc.equal(pc.utf8_ltrim(pc.utf8_lower(ids), "0"), cell.lower().lstrip("0"))
+        if nodes.names is None and nodes.separator is None:  # The ids are those of the edges.
+            return "The others are numbers. Pass `drop_unknown=True`, or list the nodes in `nodes=`."
+        is_alike = pc.is_in(_loosely(ids), _loosely(pa.array([cell])))
         if is_alike.true_count:
             return f"{nodes.path} has {ids.filter(is_alike)[0].as_py()!r}. Write the ids alike in both files."
         if nodes.separator and cell == nodes.name(chosen):
@@ -102,3 +104,8 @@ class IdCandidates:
         cells, ids = canonical(cells), canonical(self.nodes.text(position))
         used = ids.filter(pc.is_in(ids, cells))  # This way round, only the few cells go into a hash table.
         return pc.and_(pc.is_in(cells, used), pc.not_equal(cells, ""))
+
+
+def _loosely(text: pa.Array) -> pa.Array:
+    """Without what spreadsheets and people change: case, leading zeros, and the marks that group digits."""
+    return pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(text, "NFKC")), "^0+|[ .,]", "")
