@@ -15,11 +15,12 @@ from sgc_dgl.learning.network import Network
 ADAM_RATE, MUON_RATE = 0.01, 0.03
 MOMENTUM = 0.9
 WEIGHT_DECAY = 0.1
-WARM_UP, COOL_DOWN = 0.1, 0.7  # The shares of the steps over which the rates rise from 0, and fall to it.
+WARM_UP = 15  # The steps over which the rates rise from 0,
+COOL_DOWN = 0.7  # and the share of all steps over which they fall to it.
 
 
 class Descent:
-    """`n_steps` steps on a copy of `start`, at `pace` times the usual rates."""
+    """`n_steps` steps on a copy of `start`, at `pace` times the usual rates. `n_steps` may be raised on the way."""
 
     def __init__(self, start: Network, device: torch.device, n_steps: int, pace: float = 1.0) -> None:
         self.network = Network(*(weight.requires_grad_() for weight in start.copy(device)))
@@ -34,7 +35,7 @@ class Descent:
             scores = forward(self.network)
         scores.backward(loss.derivatives(scores.detach()).gradient)
 
-        rising = (self.steps_taken + 1) / (WARM_UP * self.n_steps)
+        rising = (self.steps_taken + 1) / min(WARM_UP, self.n_steps / 5)
         falling = (self.n_steps - self.steps_taken) / (COOL_DOWN * self.n_steps)
         pace = self.pace * min(rising, 1, falling)
         self._adam.param_groups[0]["lr"] = pace * ADAM_RATE

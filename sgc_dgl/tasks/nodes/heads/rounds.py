@@ -26,10 +26,12 @@ from sgc_dgl.tasks.nodes.heads.label_hops import without_own_label
 from sgc_dgl.tasks.nodes.heads.table import NARROW, shape_columns
 
 SHOWN_SHARES = {Reads.HOPS: (0.0, 0.0), Reads.LABELS: (0.6, 0.7, 0.8)}  # of the labels, in one step after another
-MIN_STEPS, MAX_STEPS, NODE_STEPS = 80, 200, 10**7  # A larger graph gets fewer steps.
+TRIAL_STEPS, USUAL_STEPS = 50, 120
 STEPS_BETWEEN_CHECKS = 10
-PATIENCE = 5  # checks
-HOPELESS = 1.15  # A third of the way in, a network with this many times the other heads' error is given up.
+PATIENCE = 0.4  # the share of the steps that may pass without a better checkpoint
+# After the trial, the network's error as a multiple of the other heads' least decides whether it gets more steps or none.
+PROMISING, HOPELESS = 0.95, 1.15
+MAX_NODE_STEPS = 1.5e7  # So a large graph gets fewer steps.
 FINISHING_STEPS, FINISHING_PACE = 30, 0.25
 
 
@@ -38,11 +40,12 @@ class Shape(NamedTuple):
     rounds: int
     input_dropout: float
     dropout: float
+    most_steps: int
 
 
-FOR_FEW_FEATURES = Shape(hidden=32, rounds=8, input_dropout=0.0, dropout=0.25)
-FOR_MANY_FEATURES = Shape(hidden=64, rounds=5, input_dropout=0.2, dropout=0.4)
-MANY_OUTPUTS = 12  # More than this get half as many hidden units again.
+FOR_FEW_FEATURES = Shape(hidden=32, rounds=8, input_dropout=0.0, dropout=0.25, most_steps=400)
+FOR_MANY_FEATURES = Shape(hidden=64, rounds=5, input_dropout=0.2, dropout=0.4, most_steps=350)
+MANY_OUTPUTS = 12  # More than this get half as many hidden units again, and fewer steps.
 
 
 class NetworkHead(NamedTuple):
@@ -65,7 +68,7 @@ class NetworkHead(NamedTuple):
 
 class Checkpoint(NamedTuple):
     error: float
-    check: int
+    step: int
     network: Network
     val_scores: Tensor
 
@@ -80,7 +83,7 @@ class Rounds:
         self.rows, self.hops = _input_rows(study.inputs, plan, self.standardization), _hops(study.inputs, plan)
         self.shape = FOR_FEW_FEATURES if plan.table.projection.width <= NARROW else FOR_MANY_FEATURES
         if len(study.train.targets) > MANY_OUTPUTS:
-            self.shape = self.shape._replace(hidden=self.shape.hidden * 3 // 2)
+            self.shape = self.shape._replace(hidden=self.shape.hidden * 3 // 2, most_steps=self.shape.most_steps * 2 // 3)
 
     def candidates(self, errors_to_beat: dict[Reads, float]) -> dict[str, Candidate]:
         """The best checkpoint without labels, and the best with them."""
@@ -106,21 +109,24 @@ class Rounds:
             hops=len(self.hops),
             outputs=len(train.targets),
         )
-        n_checks = min(MAX_STEPS, max(MIN_STEPS, NODE_STEPS // len(self.rows))) // STEPS_BETWEEN_CHECKS
-        descent = Descent(start, self.rows.device, n_checks * STEPS_BETWEEN_CHECKS)
+        descent = Descent(start, self.rows.device, USUAL_STEPS)
         shares = [share for reads in SHOWN_SHARES for share in SHOWN_SHARES[reads]]
         signals = {Reads.HOPS: None, Reads.LABELS: self.plan.label_hops.signal(train, len(self.rows))}
 
         best: dict[Reads, Checkpoint] = {}
-        for check, network in enumerate(self._descend(descent, train, shares), 1):
+        for network in self._descend(descent, train, shares):
+            step = descent.steps_taken
             for reads, signal in signals.items():
                 val_scores = network.forward(self.rows, self.hops, labels=signal, nodes=val.nodes)
                 error = calibrate(val_scores, val, self.study.judge.objective).error
                 if error < (best[reads].error if reads in best else math.inf):
-                    best[reads] = Checkpoint(error, check, network, val_scores)
-            has_stalled = all(check - kept.check >= PATIENCE for kept in best.values())
-            is_behind = all(kept.error > HOPELESS * errors_to_beat[reads] for reads, kept in best.items())
-            if has_stalled or (is_behind and 3 * check >= n_checks):
+                    best[reads] = Checkpoint(error, step, network, val_scores)
+            if step == TRIAL_STEPS:
+                if all(kept.error > HOPELESS * errors_to_beat[reads] for reads, kept in best.items()):
+                    break
+                if any(kept.error < PROMISING * errors_to_beat[reads] for reads, kept in best.items()):
+                    descent.n_steps = max(USUAL_STEPS, min(self.shape.most_steps, int(MAX_NODE_STEPS / len(self.rows))))
+            if all(step - kept.step > PATIENCE * descent.n_steps for kept in best.values()):
                 break
         return best
 
@@ -136,8 +142,8 @@ class Rounds:
         """Take the steps of `descent`, and give a copy of the network whenever it is time for a check."""
         drop_inputs = Dropout(self.shape.input_dropout, self.generator)
         dropout = Dropout(self.shape.dropout, self.generator)
-        for step in range(descent.n_steps):
-            share = shown_shares[step % len(shown_shares)]
+        while descent.steps_taken < descent.n_steps:
+            share = shown_shares[descent.steps_taken % len(shown_shares)]
             is_shown = torch.rand(train.size, generator=self.generator) < share
             signal = self.plan.label_hops.signal(train.take(is_shown), len(self.rows)) if share else None
             asked = train.take(~is_shown)
