@@ -58,19 +58,20 @@ class Layout:
     n_features: int  # the width of the matrix of features, or 0
     edges: EdgeRules
     cells: CellRules = CellRules()
-    # What each feature column held: "number", "vector" or "other". A model folder of format 1 has None: its columns
-    # are all numbers, and they are its matrix.
-    kinds: dict[str, str] | None = None
+    kinds: dict[str, str] = field(default_factory=dict)  # of the feature columns: "number", "vector" or "other"
+    is_format_1: bool = False  # In those model folders, the columns are all numbers, and they are the matrix.
 
     @classmethod
     def of_matrix(cls, n_features: int) -> "Layout":
         """The layout of an unweighted edge list with a matrix of features."""
-        return cls(NodeRoles(["id"], width=1, id=0), n_features, EdgeRules(unweighted=True), kinds={})
+        return cls(NodeRoles(["id"], width=1, id=0), n_features, EdgeRules(unweighted=True))
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Layout":
         columns, edges = NodeRoles(**fields["columns"]), EdgeRules(**fields["edges"])
-        return cls(columns, fields["n_features"], edges, CellRules(**fields.get("cells", {})), fields.get("kinds"))
+        if "kinds" not in fields:
+            return cls(columns, fields["n_features"], edges, is_format_1=True)
+        return cls(**{**fields, "columns": columns, "edges": edges, "cells": CellRules(**fields["cells"])})
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

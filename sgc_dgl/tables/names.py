@@ -28,5 +28,9 @@ def spellings(name: str) -> set[str]:
     return {plain(part) for part in (name, typed[1], typed[2]) if part} if typed else {plain(name)}
 
 
+def first_word(name: str) -> str:
+    return re.split(r"[\W_]", fold(name))[0]
+
+
 def is_identifier(name: str) -> bool:
     return plain(name) in IDS or _IDENTIFIER.search(name) is not None

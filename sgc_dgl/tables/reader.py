@@ -99,22 +99,22 @@ def read_graph(
     sample = edge_table.first()[:_SAMPLE_EDGES]
 
     # Step 2: from columns to roles.
-    edge_roles = None
+    edge_roles, may_ask = None, like is None or not like.is_format_1
     if candidates is None:
-        edge_roles = assign_edge_roles(sample, edge_rules, index=None)
+        edge_roles = assign_edge_roles(sample, edge_rules, index=None, may_ask=may_ask)
         candidates = IdCandidates(nodes_of_edges(edge_table, edge_roles), positions=[0])
     node_table, id_column = candidates.nodes, candidates.choose(sample, end_candidates(sample, edge_rules))
     node_roles, left_out = assign_node_roles(node_table, node_rules, id_column)
     order = sort_by_id(node_table, id_column)
     index = IdIndex(composed(node_table.text(id_column).take(order)))
-    edge_roles = edge_roles or assign_edge_roles(sample, edge_rules, index)
+    edge_roles = edge_roles or assign_edge_roles(sample, edge_rules, index, may_ask)
     if like and edge_roles.weight is None and not edge_rules.unweighted:
         raise ValueError(f"{sample.path} has no weights, but the model's had. Pass `weight=` or `unweighted=True`.")
     if whole and nodes and len(whole.nodes) == len(node_table):
         refuse_other_numbering(whole.nodes, node_table, index)
 
     # Step 3: from roles to a graph.
-    advice = None if drop_unknown else partial(candidates.advice_on_unknown, id_column)
+    advice = None if drop_unknown else partial(candidates.advice_on_unknown, id_column, sample, edge_roles[:2])
     pairs, weights = look_up_edges(edge_table, edge_roles, index, edge_rules.directed, advice)
     graph = adjacency(pairs, weights, len(order), edge_rules, decimal)
     if node_table.separator:

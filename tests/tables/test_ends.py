@@ -41,9 +41,11 @@ def test_named_columns_may_stand_anywhere(read):
         ),
         ("# Directed graph\n# Nodes: 5 Edges: 3\n# FromNodeId\tToNodeId\n5\t7\n9\t5\n8\t6\n", {}),
         ("% asym positive\n% 3 5 5\n5 7\t1 \n9 5\t1 \n8 6\t1 \n", {}),
+        ("post,TARGET_PAGE,SOURCE_PAGE\nx,7,5\ny,5,9\nz,6,8\n", {}),
+        ("(5, 7)\n(9, 5)\n(8, 6)\n", {}),
         ("a,b,calls\n5,7,1\n9,5,1\n8,6,2\n", {"unweighted": True}),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_the_ends_are_found_among_other_columns(read, edges, options, nodes):
     assert edge_set(read(edges, nodes, directed=True, **options)) == PAIRS
@@ -83,6 +85,16 @@ def test_a_column_of_numbers_under_another_name_is_a_question(answers):
     answer = answers("column 'calls' may hold weights", EDGES.replace("weight", "calls"), NODES)
     assert_is_sample(answer(0))
     assert_is_sample(answer(1), ADJACENCY > 0)
+
+
+def test_an_unnamed_third_column_of_times_is_a_question(answers):
+    edges = "5 7 1082040961\n9 5 1082155839\n8 6 1082414391\n"
+    assert edge_set(answers("column 2 may hold weights", edges, None, directed=True)(1)) == PAIRS
+
+
+def test_a_path_with_whole_weights_is_no_list_of_numbered_rows(read):
+    data = read("".join(f"{id} {id + 1} {id % 3 + 1}\n" for id in range(29)), NUMBERED, directed=True)
+    assert edge_set(data) == {(f"{id}", f"{id + 1}"): id % 3 + 1 for id in range(29)}
 
 
 def test_nodes_may_be_named_like_columns(read):

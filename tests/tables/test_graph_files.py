@@ -52,9 +52,10 @@ def test_an_adjacency_matrix_saved_as_advised_is_read(read):
     np.testing.assert_array_equal(data.graph.toarray(), MATRIX)
 
 
-def test_an_adjacency_list_is_named(read):
+@pytest.mark.parametrize("text", ["a b c d\nb c\nc d a\nd a\ne a\n", "0 1 2 3 4 5\n1 2 3 4 5 0\n"])
+def test_an_adjacency_list_is_named(read, text):
     with pytest.raises(ValueError, match="adjacency list"):
-        read("a b c d\nb c\nc d a\nd a\ne a\n", None, unweighted=True)
+        read(text, None, unweighted=True)
 
 
 @pytest.mark.parametrize("write", [nx.write_graphml, nx.write_gexf, nx.write_gml, nx.write_pajek])

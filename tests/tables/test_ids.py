@@ -97,6 +97,11 @@ def test_bad_ids_and_columns_are_refused(read, nodes, options, message):
     assert "separator" not in str(raised.value)
 
 
+def test_a_table_without_ids_is_not_advised_to_drop_its_edges(read):
+    with pytest.raises(ValueError, match=r"Column 'x' .* does not fit the edges.*`id=`, or add one\.$"):
+        read(EDGES, "x,label\n0.5,a\n0.25,b\n0.75,a\n")
+
+
 def test_repeated_ids_do_not_hand_the_role_to_row_numbers(read):
     with pytest.raises(ValueError, match="the id '1' is already in row"):
         read(EDGES, ",node_id\n0,1\n1,1\n2,0\n3,2\n4,2\n")

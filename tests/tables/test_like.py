@@ -65,6 +65,17 @@ def test_format_1_with_a_matrix_uses_no_columns(read, tmp_path):
     assert read(EDGES, NODES, tmp_path / "x.npy", like=layout).features.tolist() == [[1, 1, 1]] * 5
 
 
+def test_format_1_settles_the_edges_by_position(read):
+    layout = format_1(["id", "age", "score", "label"], [1, 2])
+    assert read("007 7 1082040961\n", NODES, like=layout).graph.data.tolist() == [np.float32(1082040961)] * 2
+
+
+def test_doubtful_labels_do_not_stop_a_trained_model(read):
+    later = read(EDGES, NODES.replace("cat", "-1", 1), like=read().layout)
+    assert later.labels is None
+    assert "did not use the labels" in later.notes[0]
+
+
 def test_later_columns_keep_their_kinds_and_the_answers_given(read):
     nodes = "id,x,code,kind\na,1.5,A1,-1\nb,2,7,0\nc,3,B,1\n"
     layout = stored(read("a,b\n", nodes, label="kind", unlabelled=-1).layout)

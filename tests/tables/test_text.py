@@ -6,6 +6,7 @@ import io
 import unicodedata
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -160,6 +161,14 @@ def test_a_header_of_numbers_is_a_question(answers, header):
     answer = answers("row 1: this may be a header of numbers", EDGES, nodes)
     np.testing.assert_array_equal(answer(0).feat, FEATURES)
     assert len(answer(1).ids) == 6
+
+
+def test_the_arrays_of_pandas_and_the_quotes_of_r(read):
+    vectors = np.arange(90).reshape(3, 30) / 4
+    nodes = pd.DataFrame({"id": ["a", "b", "c"], "emb": list(vectors)}).to_csv(index=False)  # Each takes several lines.
+    np.testing.assert_array_equal(read("a,b\n", nodes).feat, vectors)
+    table = read("a,b\n", '"id" "said"\n"a" "a \\"big one\\""\n"b" "x"\n').table
+    assert table["said"].tolist() == ['a "big one"', "x"]
 
 
 def test_a_long_quoted_cell_is_read(read):

@@ -29,6 +29,7 @@ class Dialect:
     path: str
     separator: str  # a key of SEPARATORS; "space" is any run of spaces and tabs
     id_marks: str = COMMENT_MARKS  # those that may start an id, as in `#python`
+    of_edges: bool = False
     header_line: str = ""  # It recurs where files were joined.
 
     def cut(self, text: str, width: int, first_line: int = 1) -> list[Rows]:
@@ -76,9 +77,13 @@ class Dialect:
         text = "\n" + text  # Patterns that start with a letter are found many times faster than those with ^.
         if self.header_line:
             text = text.replace(f"\n{self.header_line}\n", "\n\n")
-        if "}" in text and re.search(_ATTRIBUTES, text, re.MULTILINE):
+        if self.of_edges and "}" in text and re.search(_ATTRIBUTES, text, re.MULTILINE):
             text = re.sub(_WEIGHT_ATTRIBUTE, r"\1", text, flags=re.MULTILINE)
             text = re.sub(f"(?<=[{mark}]){_ATTRIBUTES}", "1", text, flags=re.MULTILINE)
+        if self.of_edges and text.startswith("\n("):  # printed tuples
+            text = re.sub(r"\n\(([^()\n]*,[^()\n]*)\),?(?=\n)", r"\n\1", text)
+        if "\\" in text and re.search(f'\\\\"[^"{mark}\n]', text):  # R and MySQL write \" for "".
+            text = text.replace('\\"', '""')
         if mark == " ":
             text = text.replace("\t", " ")
         elif '"' in text and f"{mark} " in text:

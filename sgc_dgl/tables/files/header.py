@@ -29,7 +29,7 @@ class Row(NamedTuple):
     def counts_columns(self) -> bool:
         """Whether this is `0,1,2` or `,0,1`, as pandas names columns that have no names."""
         cells = self.cells if self.cells[0] else self.cells[1:]
-        return len(cells) > 1 and all(cell == str(position) for position, cell in enumerate(cells))
+        return len(self.cells) > 1 and all(cell == str(position) for position, cell in enumerate(cells))
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def find_header(path: str, role: str, head: list[Row], clues: Clues) -> int:
     words = [cell for cell in above_values(first) if cell not in values and fold(cell) not in MISSING]
     recurs = any(cell and cell in column for cell, column in zip(_judged(first.cells), columns, strict=False))
     if not any(holds_values):
-        is_header = not recurs and not _is_like(first, below, role) and values.isdisjoint(first.cells[:1])
+        is_header = not recurs and not _is_like(first, below) and values.isdisjoint(first.cells[:1])
     elif not words or (values.isdisjoint(above_values(first)) and not recurs):
         is_header = bool(words)
     elif ids or words == first.cells[:1]:  # An edge may name an unknown node, and ids may mix numbers and text.
@@ -99,11 +99,14 @@ def _is_mostly(column: list[str], values: set[str]) -> bool:
     return 2 * sum(cell in values for cell in present) > len(present)
 
 
-def _is_like(first: Row, below: list[Row], role: str) -> bool:
+def _is_like(first: Row, below: list[Row]) -> bool:
     """Whether a row of text among rows of text is one of them: it has a gap, or a cell such as `u17` above `u4`."""
-    shapes = {re.sub(r"\d+", "0", cell) for row in below for cell in row.cells[: 2 if role == "edges" else 1]}
+
+    def shapes(row: Row) -> set[str]:
+        return {re.sub(r".*(@|://).*|\d+", r"0\1", cell) for cell in row.cells[:2]}
+
     has_gap = any(fold(cell) in MISSING for cell in first.cells[1:2])
-    return not below or has_gap or any(re.sub(r"\d+", "0", cell) in shapes for cell in first.cells[:2])
+    return not below or has_gap or any(shapes(first) & shapes(row) for row in below)
 
 
 def _judged(cells: list) -> list:

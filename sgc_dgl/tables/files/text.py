@@ -36,7 +36,7 @@ class TextFile:
 
     def open(self, clues: Clues) -> Blocks:
         text = self._start()
-        dialect = Dialect(self.path, self._find_separator(text), clues.id_marks)
+        dialect = Dialect(self.path, self._find_separator(text), clues.id_marks, self.role == "edges")
         head = _rows(dialect, text)[: HEAD_ROWS + (self.header or 0)]
         if not head:
             raise ValueError(f"{self.path} holds no {self.role}. Export it again.")
@@ -86,13 +86,14 @@ class TextFile:
             return "space"
 
         def score(separator: str) -> float:
-            lengths = []
+            dialect, lengths = Dialect(self.path, separator, of_edges=self.role == "edges"), []
             if SEPARATORS[separator] in text:
                 with suppress(ValueError):
-                    lengths = [len(row.cells) for row in _rows(Dialect(self.path, separator), text)[:HEAD_ROWS]]
+                    lengths = [len(row.cells) for row in _rows(dialect, text)[:HEAD_ROWS]]
             width = usual(lengths)
-            alike = sum(length > 1 and abs(length - width) <= 1 for length in lengths) if width > 1 else 0
-            return alike / 2 if separator == "space" else alike
+            alike = sum(length > 1 and abs(length - width) <= 1 for length in lengths)
+            share = alike / len(lengths) if width > 1 else 0
+            return share / 2 if separator == "space" else share
 
         best = max(SEPARATORS, key=score)
         return best if score(best) else next((name for name, mark in SEPARATORS.items() if mark in text), best)

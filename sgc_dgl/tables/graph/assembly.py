@@ -31,13 +31,13 @@ def assemble(
             f"{nodes.path} has {len(nodes):,} nodes, from row {nodes.rows[0]} on, but the features have "
             f"{matrix.shape[0]:,} rows. Give one row for each node, in the table's order."
         )
-    columns = {}
-    if like is None or like.kinds is not None:
+    columns, earlier_kinds = {}, like.kinds if like else {}
+    if like and like.is_format_1:
+        matrix = _as_in_format_1(numbers, layout) if matrix is None else matrix
+    else:
         for position in roles.features:
             name = roles.name(position)
-            columns[name] = read_feature(numbers, position, rules, like.kinds[name] if like and like.kinds else None)
-    elif matrix is None:
-        matrix = _as_in_format_1(numbers, layout)
+            columns[name] = read_feature(numbers, position, rules, earlier_kinds.get(name))
     n_features = 0 if matrix is None else matrix.shape[1]
     if like and n_features != like.n_features:
         raise ValueError(
@@ -45,10 +45,16 @@ def assemble(
             "Give it the same `features=` as in training."
         )
 
-    labels = None if roles.label is None else read_labels(numbers, roles.label, rules)
-    targets = None if labels is None else labels.targets
-    split = read_masks(nodes, roles.masks) if roles.split is None else read_split(nodes, roles.split)
-    rules = replace(rules, task="classes" if targets is None else "numbers") if labels else rules
+    labels = targets = split = None
+    try:
+        split = read_masks(nodes, roles.masks) if roles.split is None else read_split(nodes, roles.split)
+        if roles.label is not None:
+            labels, targets = read_labels(numbers, roles.label, rules)
+            rules = replace(rules, task="classes" if targets is None else "numbers")
+    except ValueError as error:
+        if like is None:
+            raise
+        nodes.notes.append(f"did not use the labels. {error}")  # A trained model does without them.
     kinds = {name: kind_of(cells) for name, cells in columns.items()}
     return GraphData(
         graph,
@@ -57,7 +63,7 @@ def assemble(
         layout=replace(layout, n_features=n_features, cells=rules, kinds=kinds),
         columns={name: columns.pop(name).take(order) for name in list(columns)},
         matrix=None if matrix is None else matrix[order],
-        labels=None if labels is None else labels.text[order],
+        labels=None if labels is None else labels[order],
         targets=None if targets is None else targets[order],
         split=None if split is None else split[order],
         label_column=None if roles.label is None else roles.name(roles.label),

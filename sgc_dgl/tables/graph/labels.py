@@ -1,7 +1,6 @@
 """Labels, as classes or as numbers to regress on, and the split."""
 
 import re
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,27 +18,26 @@ from sgc_dgl.tables.table import Table
 MAX_LABEL_CHARACTERS = 500
 _FEW_CLASSES, _MANY_CLASSES = 20, 1000
 _CLASS_NAMES = ("label", "labels", "class", "category", "community", "cluster", "group", "y")
+_NO_LABEL = MISSING | {".", "unknown", "unlabelled", "unlabeled"}
 _SENTINELS = ("-1", "-9", "-99", "-100", "-999", "-9999")
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
-    **dict.fromkeys((*MISSING, "unused", "unlabelled", "unlabeled", "predict"), ""),
+    **dict.fromkeys((*_NO_LABEL, "unused", "predict"), ""),
 }
 
 
-class Labels(NamedTuple):
-    text: NDArray[np.object_]  # "" where a node has none
-    targets: NDArray[np.float64] | None  # for regression
-
-
-def read_labels(numbers: NumberReader, position: int, rules: CellRules) -> Labels:
+def read_labels(
+    numbers: NumberReader, position: int, rules: CellRules
+) -> tuple[NDArray[np.object_], NDArray[np.float64] | None]:
+    """The labels as text, empty where a node has none, and for regression as numbers too."""
     nodes = numbers.table
     written = nodes.text(position)
     if (lengths := pc.utf8_length(written).to_numpy()).max() > MAX_LABEL_CHARACTERS:
         raise nodes.error(lengths.argmax(), f"the label is over {MAX_LABEL_CHARACTERS} characters. Check `label=`.")
     text = composed(written) if rules.exact_labels else canonical(written)
-    markers = MISSING if rules.unlabelled is None else rules.unlabelled
+    markers = _NO_LABEL if rules.unlabelled is None else rules.unlabelled
     is_unlabelled = is_missing(text, markers) | is_missing(written, markers)
     seen_markers = sorted(set(pc.unique(text.filter(is_unlabelled)).to_pylist()) - {""})
     encoded = pc.if_else(is_unlabelled, "", text).dictionary_encode()
@@ -56,10 +54,10 @@ def read_labels(numbers: NumberReader, position: int, rules: CellRules) -> Label
             cell = written[is_faulty.argmax()].as_py()
             way_out = f"Correct it, or pass `unlabelled={[*seen_markers, cell]!r}` or `task='classes'`."
             raise nodes.error(is_faulty.argmax(), f"the label {cell!r} is not a finite number. {way_out}")
-        return Labels(np.array(spellings, object)[codes], targets)
+        return np.array(spellings, object)[codes], targets
     if not rules.exact_labels:
         spellings = _spelt_alike(nodes, spellings, codes)
-    return Labels(np.array(spellings, object)[codes], targets=None)
+    return np.array(spellings, object)[codes], None
 
 
 def _ask_about_sentinel(nodes: Table, classes: pa.Array, markers: list[str]) -> None:

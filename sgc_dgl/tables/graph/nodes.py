@@ -52,7 +52,7 @@ def sort_by_id(nodes: Table, position: int) -> NDArray[np.int64]:
         raise nodes.error(
             order[index + 1],
             f"the id {listing([ids[index].as_py()])} is already in row {nodes.rows[order[index]]}. "
-            "Keep one row for each node, or name the column of ids with `id=`.",
+            "Keep one row for each node, name the column of ids with `id=`, or add one.",
         )
     return order
 

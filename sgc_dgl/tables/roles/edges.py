@@ -1,6 +1,5 @@
 """An edge's ends are the columns whose values are ids."""
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -9,9 +8,11 @@ from sgc_dgl.tables import names
 from sgc_dgl.tables.cells import are_numbers, has_fractions, listing
 from sgc_dgl.tables.graph.index import IdIndex
 from sgc_dgl.tables.layout import EdgeRoles, EdgeRules
+from sgc_dgl.tables.roles.adjacency import refuse_adjacency_list, refuse_adjacency_matrix
 from sgc_dgl.tables.table import Table
 
 _END_NAMES = names.SOURCES + names.TARGETS
+_UNIX_TIME = 5e8  # seconds; 1985
 _FEW = 20  # So few rows may count 0, 1, 2... by chance, as those of a path do.
 
 
@@ -22,36 +23,36 @@ def end_candidates(edges: Table, rules: EdgeRules) -> list[int]:
     weight = None if rules.weight is None else edges.find(rules.weight, "weight")
     if len(given) == 2:
         return given
-    _refuse_adjacency_matrix(edges)
     others = [position for position in range(edges.width) if position != weight or edges.is_named(position, _END_NAMES)]
     likely = [position for position in others if not edges.is_named(position, names.EDGE_DETAILS + names.WEIGHTS)]
     likely = sorted({*likely, *given})
     return likely if len(likely) >= 2 else [other for other in others if not edges.is_named(other, names.ROW_NUMBERS)]
 
 
-def assign_edge_roles(edges: Table, rules: EdgeRules, index: IdIndex | None) -> EdgeRoles:
-    """Decide from the first rows of the edge list. Without an `index` of nodes, the ids are whatever the ends hold."""
+def assign_edge_roles(edges: Table, rules: EdgeRules, index: IdIndex | None, may_ask: bool) -> EdgeRoles:
+    """Decide from the first rows of the edge list. Without an `index` of nodes, the ids are whatever the ends hold.
+
+    Unless it `may_ask`, a doubt is settled by position, as it was for the models of the first release.
+    """
     candidates = end_candidates(edges, rules)
     if len(candidates) < 2:
         way_out = " If there are more, name what separates them with `edges_separator=`." if edges.separator else ""
         raise edges.error(0, f"an edge needs two cells, its source and its target, but there is one.{way_out}")
     n_ids = {position: _count_ids(edges.text(position), index) for position in candidates}
     fitting = [position for position in candidates if n_ids[position]]
+    if may_ask and (rules.source is None or rules.target is None):
+        refuse_adjacency_matrix(edges)
+        refuse_adjacency_list(edges, fitting)
     fitting = fitting if len(fitting) >= 2 else candidates
 
-    def given_or_named(column: str | int | None, keyword: str, usual_names: tuple[str, ...]) -> int | None:
-        if column is not None:
-            return edges.find(column, keyword)
-        position = edges.named(*usual_names)
-        return position if position in fitting else None
-
-    source = given_or_named(rules.source, "source", names.SOURCES)
-    target = given_or_named(rules.target, "target", names.TARGETS)
+    source = _named_end(edges, fitting, names.SOURCES) if rules.source is None else edges.find(rules.source, "source")
+    target = _named_end(edges, fitting, names.TARGETS) if rules.target is None else edges.find(rules.target, "target")
     if source is None or target is None:
         rest = [position for position in fitting if position not in (source, target)]
-        found = _find_ends(edges, rest, n_ids, wanted=[source, target].count(None))
-        source, target = (found.pop(0) if end is None else end for end in (source, target))
-    weight = None if rules.unweighted else _find_weight(edges, rules, (source, target))
+        found = _find_ends(edges, rest, n_ids, wanted=[source, target].count(None)) if may_ask else rest
+        source = found.pop(0) if source is None else source
+        target = found.pop(0) if target is None else target
+    weight = None if rules.unweighted else _find_weight(edges, rules, (source, target), may_ask)
     if len({source, target, weight}) < 3:
         raise ValueError(f"{edges.path} needs different columns for `source=`, `target=` and any `weight=`.")
     unused = [position for position in _filled(edges) if position not in (source, target, weight)]
@@ -68,17 +69,25 @@ def _count_ids(cells: pa.Array, index: IdIndex | None) -> int:
     return 0 if has_fractions(distinct) else len(distinct)
 
 
+def _named_end(edges: Table, fitting: list[int], usual_names: tuple[str, ...]) -> int | None:
+    """The column that has a usual name, or else the only one that starts so, as `source_page` does."""
+    if (position := edges.named(*usual_names)) in fitting:
+        return position
+    found = [position for position in fitting if names.first_word(str(edges.name(position))) in usual_names]
+    return found[0] if len(found) == 1 else None
+
+
 def _find_ends(edges: Table, fitting: list[int], n_ids: dict[int, int], wanted: int) -> list[int]:
     """The first columns that fit, unless a later one holds more ids: counts and years can be ids by chance."""
     first, later = fitting[:wanted], fitting[wanted:]
-    if edges.names is None and edges.width > 3 and edges.columns[3].null_count and 3 in fitting:
-        raise ValueError(f"{edges.path} is an adjacency list, with rows of several lengths. List one edge a row.")
-    may_count_edges = bool(later) and edges.counts_rows(first[0])
-    if may_count_edges and n_ids[first[0]] < len(edges) and len(edges) >= _FEW:
+    if not later:
+        return first
+    is_counter = edges.counts_rows(first[0]) and (edges.names is not None or len(edges) >= _FEW)
+    if is_counter and n_ids[first[0]] < len(edges):
         return _find_ends(edges, fitting[1:], n_ids, wanted)
+    most_later, fewest_first = max(n_ids[position] for position in later), min(n_ids[position] for position in first)
     are_weights = edges.names is None and all(are_numbers(edges.text(position)).all() for position in later)
-    hold_fewer_ids = all(n_ids[other] <= n_ids[end] for other in later for end in first)
-    if (are_weights or hold_fewer_ids) and not (may_count_edges and (edges.names or len(edges) >= _FEW)):
+    if 2 * most_later < fewest_first or (not is_counter and (are_weights or most_later <= fewest_first)):
         return first
     likeliest = sorted(fitting, key=lambda position: (edges.counts_rows(position), -n_ids[position]))
     one, other = sorted(likeliest[:2])
@@ -88,7 +97,7 @@ def _find_ends(edges: Table, fitting: list[int], n_ids: dict[int, int], wanted: 
     )
 
 
-def _find_weight(edges: Table, rules: EdgeRules, ends: tuple[int, int]) -> int | None:
+def _find_weight(edges: Table, rules: EdgeRules, ends: tuple[int, int], may_ask: bool) -> int | None:
     if rules.weight is not None:
         return edges.find(rules.weight, "weight")
     rest = [position for position in _filled(edges) if position not in ends]
@@ -96,7 +105,8 @@ def _find_weight(edges: Table, rules: EdgeRules, ends: tuple[int, int]) -> int |
         return weight
     rest = [position for position in rest if are_numbers(edges.text(position)).any()]
     if edges.names is None and rest == [2] and len(_filled(edges)) == 3:
-        return 2
+        if not may_ask or not (parse_numbers(edges.text(2)) > _UNIX_TIME).all():
+            return 2
     for position in rest:
         name = edges.name(position)
         is_detail = edges.is_named(position, names.EDGE_DETAILS) or names.is_identifier(str(name))
@@ -105,23 +115,6 @@ def _find_weight(edges: Table, rules: EdgeRules, ends: tuple[int, int]) -> int |
                 f"{edges.path}: column {name!r} may hold weights. Pass `weight={name!r}` or `unweighted=True`."
             )
     return None
-
-
-def _refuse_adjacency_matrix(edges: Table) -> None:
-    """Read as a list, a matrix would give a few edges between the nodes 0 and 1."""
-    has_labels = edges.names is not None and edges.names[1 : len(edges) + 1] == edges.text(0).to_pylist()
-    size = edges.width - has_labels
-    has_header = [edges.text(position, 1)[0].as_py() for position in range(size)] == list(map(str, range(size)))
-    is_square = len(edges) in (size, size + has_header) or size > _FEW  # Of a wide one, only the first rows are here.
-    if size < 3 or not is_square or any(edges.is_named(position, names.SOURCES) for position in range(edges.width)):
-        return
-    entries = np.column_stack([parse_numbers(edges.text(-position - 1)) for position in range(min(size, _FEW))][::-1])
-    is_like_matrix = np.isin(entries, (0, 1)).all() or np.array_equal(entries, entries.T) or (entries == 0).mean() > 0.4
-    if has_labels or (is_like_matrix and not np.isnan(entries).any()):
-        raise ValueError(
-            f"{edges.path} looks like an adjacency matrix. Save it with scipy.sparse.save_npz, or list one edge a "
-            "row. If it is such a list, pass `source=0` `target=1`."
-        )
 
 
 def _filled(edges: Table) -> list[int]:

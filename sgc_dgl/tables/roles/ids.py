@@ -1,5 +1,6 @@
 """The id is the column of the node table whose values the edges use."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -68,7 +69,7 @@ class IdCandidates:
                 )
         return best
 
-    def advice_on_unknown(self, chosen: int, cell: str) -> str:
+    def advice_on_unknown(self, chosen: int, edges: Table, ends: Sequence[int], cell: str) -> str:
         """What to do about an edge's end that is no id. To drop the edge is right only if no other reading finds it."""
         nodes, ids = self.nodes, self.nodes.text(chosen)
         if nodes.names is None and nodes.separator is None:  # The ids are those of the edges.
@@ -78,7 +79,14 @@ class IdCandidates:
             return f"{nodes.path} has {ids.filter(is_alike)[0].as_py()!r}. Write the ids alike in both files."
         if nodes.separator and cell == nodes.name(chosen):
             return f"It is in the row taken as the header of {nodes.path}. If that is a node, pass `nodes_header=0`."
+        if re.fullmatch(r"\d\.\d+E\+\d+", cell):
+            return "A spreadsheet has rounded it. Export the ids again, as text."
         advice = "Add the node, or pass `drop_unknown=True`."
+        if self._share_found(chosen, edges, ends) == 0:
+            way_out = "Name the column of ids with `id=`, or add one."
+            if nodes.separator == "space":
+                way_out += " If its ids hold spaces, pass `nodes_separator='tab'`."
+            return f"Column {nodes.name(chosen)!r} of {nodes.path} does not fit the edges. {way_out}"
         if cell == str(len(ids)) and ids[0].as_py() == "0":
             return f"The ids of {nodes.path} count from 0. If the edges count from 1, renumber them. If not: {advice}"
         for other in self.positions:

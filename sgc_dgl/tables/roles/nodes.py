@@ -76,14 +76,14 @@ def _roles_like(nodes: Table, like: Layout, id: int) -> NodeRoles:
             "no header to match them by. Give both tables the same columns, or both a header."
         )
     for name in lacking:
-        if like.kinds is None or like.kinds[name] != "other":
+        if like.kinds.get(name) != "other":
             raise ValueError(f"{nodes.path} has no column {name!r}, which the model needs. Add it, or train again.")
     if earlier.features and not by_name:
         nodes.note("matched the features by position, for want of names in both tables.")
 
     features = {now[position]: earlier.name(position) for position in earlier.features if position in now}
     column_names = [features.get(position, str(nodes.name(position))) for position in range(nodes.width)]
-    label, split = (None, None) if like.kinds is None else (now.get(earlier.label), now.get(earlier.split))
+    label, split = (None, None) if like.is_format_1 else (now.get(earlier.label), now.get(earlier.split))
     masks = [now[position] for position in earlier.masks if position in now]
     return NodeRoles(column_names, nodes.width, id, label, split, list(features), masks)
 
@@ -94,7 +94,7 @@ def _positions_now(nodes: Table, like: Layout) -> dict[int | None, int]:
     if earlier.names and nodes.names:
         wanted = {earlier.id, earlier.label, earlier.split, *earlier.features, *earlier.masks}
         found = {position: nodes.named(name) for position, name in enumerate(earlier.names) if position in wanted}
-        if like.kinds is None:  # Format 1 lists a Parquet column of vectors as `name[0]`, `name[1]`...
+        if like.is_format_1:  # Format 1 lists a Parquet column of vectors as `name[0]`, `name[1]`...
             for position in [position for position in found if found[position] is None]:
                 found[position] = nodes.named(re.sub(r"\[\d+\]$", "", earlier.names[position]))
         return {before: now for before, now in found.items() if now is not None}
