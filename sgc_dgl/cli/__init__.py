@@ -7,14 +7,17 @@ Heavy libraries are imported inside `run`, so that `--help` answers at once.
 import argparse
 import atexit
 import gc
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
 from sgc_dgl import __version__
+from sgc_dgl.cli.inputs import spell_flags
 
 COMMANDS = ("train", "predict", "cluster", "precompute")
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory")  # as torch says it, on a card and on the CPU
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The process is ours. Searching the libraries' modules for garbage, as they load and again as they go, would
         # take a third of a small job's time.
         gc.set_threshold(1_000_000)
-        atexit.register(gc.freeze)
+        atexit.register(_skip_last_collection)
     args = build_parser().parse_args(argv)
     try:
         args.run(args)
@@ -34,12 +37,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         return fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except (ValueError, TypeError, ImportError) as error:
-        return fail(str(error))
+        return fail(spell_flags(str(error)))
+    except RuntimeError as error:
+        if not _OUT_OF_MEMORY.search(str(error)):
+            raise
+        return fail(f"out of memory. {error}")
     return 0
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = OneLineParser(prog="sgc-dgl", description="Classify or cluster the nodes of a graph with SGC and SSGC.")
+    parser = OneLineParser(prog="sgc-dgl", description="Predict or cluster the nodes of a graph with SGC and SSGC.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
@@ -59,3 +66,8 @@ class OneLineParser(argparse.ArgumentParser):
 def fail(message: str, status: int = 1) -> int:
     print("sgc-dgl: error:", *message.splitlines(), file=sys.stderr)
     return status
+
+
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # Its bindings would print every object that is left.
+        gc.freeze()

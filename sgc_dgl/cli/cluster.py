@@ -1,46 +1,61 @@
 """Split the nodes into groups, with no labels. If the table has labels, they only score the result."""
 
 import argparse
+from functools import partial
 from typing import Any
 
+from sgc_dgl.cli import options
 from sgc_dgl.cli.inputs import add_input_arguments, read_input
-from sgc_dgl.cli.outputs import check_folder, describe, folder, replacing_files, summarise, write_json, write_nodes
+from sgc_dgl.cli.results import Results, Writer
 
-FILES = ("clusters.csv", "metrics.json", "clusters.png")
+FILES = ("clusters.csv", "clusters.png")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--clusters", metavar="C", type=int, required=True, help="the number of groups")
-    parser.add_argument("--out", metavar="DIR", type=folder, required=True, help="the folder for the results")
-    parser.add_argument("--k", type=int, help="the number of hops (default: searched)")
-    parser.add_argument("--seed", type=int, default=0, help="fixes every random choice (default: 0)")
+    add = parser.add_argument
+    add("--out", metavar="DIR", type=options.folder, required=True, help="the folder for the results")
+    add("--clusters", metavar="C", type=int, help="the number of groups (default: searched)")
+    options.add_learning_arguments(parser)
+    options.add_run_arguments(parser)
     add_input_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    check_folder(args, FILES)
-    data = read_input(args)
-    if not 2 <= args.clusters <= len(data.ids):
+    results = Results(args.out, "cluster")
+    results.check(options.output_files(args, FILES), options.input_files(args))
+    options.check_early(args)
+    data = read_input(args, labels="optional")
+    if args.clusters is not None and not 2 <= args.clusters <= len(data.ids):
         raise ValueError(
             f"--clusters must be from 2 to the number of nodes, {len(data.ids):,}, but is {args.clusters}."
         )
 
     import numpy as np
 
-    from sgc_dgl.cli.figures import draw_clusters
+    from sgc_dgl.cli import summary
+    from sgc_dgl.cli.figures.clusters import draw_clusters
+    from sgc_dgl.cli.node_tables import write_embeddings, write_nodes
+    from sgc_dgl.cli.understood import describe
     from sgc_dgl.tasks.clustering import cluster, score_clusters
 
-    found = cluster(data.graph, data.feat, args.clusters, args.seed, k=args.k, directed=args.directed)
-    sizes = np.bincount(found.labels).tolist()
-    metrics: dict[str, Any] = {"k": found.k, "sizes": sizes, "modularity_by_k": found.curve}
-    lines = [f"Found {len(sizes):,} clusters of {min(sizes):,} to {max(sizes):,} nodes, with k={found.k}."]
-    if data.labels is not None and (known := data.labels != "").any():
-        scores = score_clusters(data.labels[known], found.labels[known])
-        metrics |= scores._asdict()
-        lines.append(f"Against {known.sum():,} labels: accuracy {scores.accuracy:.1%}, NMI {scores.nmi:.1%}.")
+    feat = options.chosen_features(data, args)
+    found = cluster(data.graph, feat, args.clusters, args.seed, k=args.k, directed=args.directed, device=args.device)
+    metrics: dict[str, Any] = {
+        "clusters": found.n_clusters,
+        "sizes": np.bincount(found.labels).tolist(),
+        "k": found.k,
+        "modularity": found.modularity,
+        "modularity_by_k": found.curve,
+        "modularity_by_count": found.modularity_by_count,
+    }
+    if data.labels is not None and data.targets is None and (is_labelled := data.labels != "").any():
+        metrics |= score_clusters(data.labels[is_labelled], found.labels[is_labelled])._asdict()
+    metrics |= {"seed": args.seed, "data": describe(data, found.encoder)}
 
-    with replacing_files(args.out) as scratch:
-        write_nodes(scratch / "clusters.csv", data, {"cluster": found.labels})
-        write_json(scratch / "metrics.json", {**metrics, "seed": args.seed, "data": describe(data)})
-        draw_clusters(scratch / "clusters.png", found)
-    summarise(data, lines, args.out, FILES)
+    writers: dict[str, Writer] = {
+        "clusters.csv": partial(write_nodes, data=data, columns={"cluster": found.labels}),
+        "clusters.png": partial(draw_clusters, found=found),
+    }
+    if args.embeddings:
+        writers["embeddings.csv"] = partial(write_embeddings, data=data, embedding=found.embedding)
+    summary.show([*summary.of_input(metrics["data"]), *summary.of_clusters(metrics), results.write(writers, metrics)])

@@ -1,43 +1,90 @@
-"""A trained model on disk: `NodeClassifier`'s own file, and beside it how the training files were read."""
+"""A trained model on disk: the estimator's own file, and beside it model.json, which says how the files were read."""
 
 import hashlib
 import json
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from sgc_dgl.cli.outputs import write_json
-from sgc_dgl.tables import Layout
-from sgc_dgl.tasks.nodes import NodeClassifier
+import numpy as np
+from numpy.typing import NDArray
 
-FORMAT = 1
-WEIGHTS, LAYOUT = "model.safetensors", "model.json"
+from sgc_dgl import NodeClassifier, NodeRegressor
+from sgc_dgl.cli.results import Writer, write_json
+from sgc_dgl.cli.understood import is_labelled, node_labels
+from sgc_dgl.learning.storage import checksum
+from sgc_dgl.tables import GraphData, Layout
+
+FORMAT = 2
+WEIGHTS, RECORD = "model.safetensors", "model.json"
+_ESTIMATORS: dict[str, type[NodeClassifier | NodeRegressor]] = {
+    "NodeClassifier": NodeClassifier,
+    "NodeRegressor": NodeRegressor,
+}
+_WAY_OUT = "Copy the folder again, or train again into a new one."
 
 
-def save_model(folder: Path, model: NodeClassifier, layout: Layout) -> None:
-    model.save(folder / WEIGHTS)
-    fields = asdict(layout)
-    write_json(folder / LAYOUT, {"format": FORMAT, "sha256": _digest(folder, fields), "layout": fields})
+class SavedModel(NamedTuple):
+    model: NodeClassifier | NodeRegressor
+    layout: Layout
+    withheld: list[str]  # the ids of the nodes whose labels `train` kept from its predictions
+
+    def writers(self) -> dict[str, Writer]:
+        """The record's checksum covers the weights, so they are written first."""
+        return {WEIGHTS: self.model.save, RECORD: self._write_record}
+
+    @classmethod
+    def load(cls, path: Path) -> "SavedModel":
+        """Open the folder that `train` wrote, given it or a file in it."""
+        folder = path.parent if path.is_file() else path
+        record = _read_record(folder)
+        estimator = _ESTIMATORS[record.get("estimator", "NodeClassifier")]
+        return cls(estimator.load(folder / WEIGHTS), Layout.from_dict(record["layout"]), record.get("withheld", []))
+
+    def known_labels(self, data: GraphData) -> tuple[NDArray, NDArray[np.bool_]] | tuple[None, None]:
+        """The estimator's `labels` and `known`: the table's labels, but for test nodes' and those of new classes."""
+        labels, known = node_labels(data), is_labelled(data)
+        if data.split is not None:
+            known &= data.split == "train"
+        elif known.any():
+            withheld = set(self.withheld)
+            known &= [node not in withheld for node in data.ids]
+        if isinstance(self.model, NodeClassifier):
+            known &= np.isin(labels, self.model.classes_)
+        return (labels, known) if known.any() else (None, None)
+
+    def _write_record(self, path: Path) -> None:
+        record = {
+            "format": FORMAT,
+            "estimator": type(self.model).__name__,
+            "layout": self.layout.to_dict(),
+            "withheld": self.withheld,
+        }
+        write_json(path, {"checksum": _checksum(record, path.with_name(WEIGHTS).read_bytes()), **record})
 
 
-def load_model(folder: Path) -> tuple[NodeClassifier, Layout]:
-    """Open the folder that `train` wrote, given it or a file in it."""
-    folder = folder.parent if folder.is_file() else folder
-    for name in (LAYOUT, WEIGHTS):
+def _read_record(folder: Path) -> dict[str, Any]:
+    for name in (RECORD, WEIGHTS):
         if not (folder / name).is_file():
             raise ValueError(f"{folder / name} is missing. Give --model the folder that `sgc-dgl train` wrote.")
-    way_out = "Copy the folder again, or train again."
     try:
-        saved = json.loads((folder / LAYOUT).read_bytes())
-        is_newer, digest, fields = saved["format"] > FORMAT, saved.get("sha256"), saved.get("layout")
+        record = json.loads((folder / RECORD).read_bytes())
+        is_newer = record["format"] > FORMAT
     except (ValueError, KeyError, TypeError) as error:
-        raise ValueError(f"{folder / LAYOUT} is damaged. {way_out}") from error
+        raise ValueError(f"{folder / RECORD} is damaged. {_WAY_OUT}") from error
     if is_newer:
-        raise ValueError(f"{folder / LAYOUT} has format {saved['format']}, from a later release. Upgrade sgc_dgl.")
-    if digest != _digest(folder, fields):
-        raise ValueError(f"{folder / WEIGHTS} or {LAYOUT} is damaged, or the two are from different runs. {way_out}")
-    return NodeClassifier.load(folder / WEIGHTS), Layout.from_dict(fields)
+        raise ValueError(f"{folder / RECORD} has format {record['format']}, from a later release. Upgrade sgc_dgl.")
+    if not _is_whole(record, (folder / WEIGHTS).read_bytes()):
+        raise ValueError(f"{folder / WEIGHTS} or {RECORD} is damaged, or the two are from different runs. {_WAY_OUT}")
+    return record
 
 
-def _digest(folder: Path, fields: Any) -> str:
-    return hashlib.sha256((folder / WEIGHTS).read_bytes() + json.dumps(fields, sort_keys=True).encode()).hexdigest()
+def _is_whole(record: dict[str, Any], weights: bytes) -> bool:
+    if record.keys() == {"format", "sha256", "layout"} and record["format"] == 1:
+        layout = json.dumps(record["layout"], sort_keys=True).encode()
+        return record["sha256"] == hashlib.sha256(weights + layout).hexdigest()
+    fields = {key: value for key, value in record.items() if key != "checksum"}
+    return record.get("checksum") == _checksum(fields, weights)
+
+
+def _checksum(fields: dict[str, Any], weights: bytes) -> str:
+    return checksum({WEIGHTS: np.frombuffer(weights, np.uint8)}, json.dumps(fields, sort_keys=True))

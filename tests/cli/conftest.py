@@ -1,7 +1,7 @@
 import pytest
 
 from sgc_dgl.cli import main
-from tests.cli.sample import flags, write_graph
+from tests.cli.sample import flags, mixed_nodes, read_csv, read_metrics, write_graph
 
 
 @pytest.fixture
@@ -41,3 +41,22 @@ def trained(tmp_path_factory):
     folder = write_graph(tmp_path_factory.mktemp("trained"))
     assert main(["train", *flags(folder), "--out", str(folder / "out")]) == 0
     return folder
+
+
+@pytest.fixture(scope="session")
+def mixed(tmp_path_factory):
+    """As `trained`, with columns of every kind and with embeddings."""
+    folder = write_graph(tmp_path_factory.mktemp("mixed"), nodes=mixed_nodes())
+    assert main(["train", *flags(folder), "--embeddings", "--out", str(folder / "out")]) == 0
+    return folder
+
+
+@pytest.fixture
+def train(run, tmp_path):
+    """Train on the sample graph with other tables or flags, and return the predictions and the metrics."""
+
+    def train(*arguments, **tables_and_options):
+        run("train", *flags(write_graph(tmp_path, **tables_and_options)), "--out", tmp_path / "out", *arguments)
+        return read_csv(tmp_path / "out" / "predictions.csv"), read_metrics(tmp_path / "out")
+
+    return train

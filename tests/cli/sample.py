@@ -11,9 +11,10 @@ import pandas as pd
 from sgc_dgl.cli import main
 
 SIZE = 240
-CLASSES = np.array(["NA", "-1", "=1+1"])[np.arange(SIZE) % 3]
+CLASSES = np.array(["cat", "007", "=1+1"])[np.arange(SIZE) % 3]
 IDS = np.array(["007", "7", "NA", "null", "-5", "@cmd", "a,b", *(f"n{number}" for number in range(7, SIZE))])
 KNOWN = np.arange(SIZE) < 180
+QUICK = ["--head", "linear", "--k", "2"]  # for tests that are not about the search
 
 
 def tables():
@@ -24,6 +25,27 @@ def tables():
     source = np.repeat(np.arange(SIZE), 4)
     target = (source + 3 * random.randint(1, SIZE // 3, len(source)) + (random.rand(len(source)) < 0.03)) % SIZE
     return pd.DataFrame({"source": IDS[source], "target": IDS[target]}), nodes
+
+
+def mixed_nodes():
+    """The same nodes with a column of every kind, and some that are no features."""
+    random, nodes = np.random.RandomState(1), tables()[1]
+    words = np.array(["oven", "wheel", "paint", "the", "and", "big", "small", "new", "old"])
+    return pd.DataFrame(
+        {
+            "id": IDS,
+            "facebook_id": random.randint(10**9, size=SIZE),
+            "age": nodes["v"].where(random.rand(SIZE) < 0.9),
+            "city": random.choice(["Oslo", "Lima", "New York"], SIZE),
+            "member": random.choice(["yes", "no"], SIZE),
+            "joined": [f"{day}/3/2021" for day in random.randint(1, 32, SIZE)],
+            "about": [" ".join([*random.choice(words, 6), words[node % 3]]) for node in range(SIZE)],
+            "place": [f"{w}, {x}" for w, x in zip(nodes["w"], nodes["x"], strict=True)],
+            "planet": "Earth",
+            "blank": "",
+            "label": nodes["label"],
+        }
+    )
 
 
 def write_graph(folder, edges=None, nodes=None, **options):
@@ -52,6 +74,6 @@ def contents(folder):
 
 if __name__ == "__main__":  # `python -m tests.cli.sample tests/cli/saved/format-N` keeps a model for later releases.
     with tempfile.TemporaryDirectory() as scratch:
-        main(["train", *flags(write_graph(Path(scratch))), "--out", sys.argv[1]])
+        main(["train", *flags(write_graph(Path(scratch), nodes=mixed_nodes())), "--out", sys.argv[1]])
     for name in ("report.png", "metrics.json"):
         Path(sys.argv[1], name).unlink()

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 from sklearn.metrics import normalized_mutual_info_score
+from sklearn.neighbors import KNeighborsClassifier
 
 from tests.cli.sample import CLASSES, IDS, KNOWN, SIZE, flags, read_csv, read_metrics, tables, write_graph
 
@@ -22,6 +23,16 @@ def test_it_finds_the_classes_and_labels_only_score_them(run, tmp_path):
     unlabelled, metrics = cluster("unlabelled", nodes.drop(columns="label")[::-1])
     assert unlabelled[::-1].reset_index(drop=True).equals(table)
     assert "nmi" not in metrics
+
+
+def test_edges_alone_give_the_clusters_their_number_and_embeddings(run, trained, tmp_path):
+    printed = run("cluster", "--edges", trained / "edges.csv", "--embeddings", "--out", tmp_path)
+    assert "graph alone" in printed
+    assert read_metrics(tmp_path)["clusters"] == 3
+    found = read_csv(tmp_path / "clusters.csv").set_index("id")["cluster"][IDS]
+    assert normalized_mutual_info_score(CLASSES, found) > 0.9
+    vectors = read_csv(tmp_path / "embeddings.csv").set_index("id").loc[IDS].astype(float).to_numpy()
+    assert KNeighborsClassifier().fit(vectors[KNOWN], CLASSES[KNOWN]).score(vectors[~KNOWN], CLASSES[~KNOWN]) > 0.9
 
 
 @pytest.mark.parametrize("clusters", [2, 25])

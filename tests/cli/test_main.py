@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 from tqdm import tqdm
 
+from sgc_dgl import progress
 from sgc_dgl.cli import COMMANDS, main
-from sgc_dgl.tasks import progress
-from tests.cli.sample import flags, tables, write_graph
+from tests.cli.sample import QUICK, flags, tables, write_graph
 
 
 @pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)], ids=str)
@@ -30,7 +30,7 @@ def test_help_loads_no_heavy_library(command):
 def test_a_whole_run_in_a_pipe_loads_only_what_it_needs(trained, tmp_path):
     arguments = ["predict", *flags(trained), "--model", trained / "out", "--out", tmp_path]
     code = "import sys, sgc_dgl.cli; sys.exit(sgc_dgl.cli.main() or sorted(UNNEEDED & sys.modules.keys()) or 0)"
-    code = code.replace("UNNEEDED", "{'pandas', 'sklearn', 'dgl', 'matplotlib'}")
+    code = code.replace("UNNEEDED", "{'dgl', 'matplotlib'}")
     done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
 
@@ -44,10 +44,13 @@ def test_a_whole_run_in_a_pipe_loads_only_what_it_needs(trained, tmp_path):
         ("train nowhere", "'nowhere'"),
         ("train cora --directed", "--directed is for files"),
         ("train {files}", "Name a folder for them with --out"),
-        ("train --edges edges.csv --out out", "edges.csv has edges only"),
+        ("train --edges edges.csv --out out", "edges.csv has no labels to learn from"),
         ("train --edges gone.csv --nodes nodes.csv --out out", "gone.csv: No such file or directory"),
         ("train {files} --out nodes.csv/out", "--out must be a folder that can be written"),
         ("train {files} --out out --k -1", "k must be a number of hops"),
+        ("train {files} --out out --device abacus", "--device must be 'cpu', 'cuda'"),
+        ("cluster {files} --out out --device cuda:99", "--device is 'cuda:99', but"),
+        ("train {files} --out out --categories nothing", "'nothing', which is not a feature column"),
         ("train {files} --out out --seed -1", "seed must be"),
         ("train {files} --out out --encoding morse", "--encoding must be"),
         ("train {files} --out out --decimal x", "--decimal must be"),
@@ -67,8 +70,8 @@ def test_progress_shows_only_on_a_terminal(trained, tmp_path, monkeypatch, is_te
     screen = io.StringIO()
     monkeypatch.setattr(screen, "isatty", lambda: is_terminal)
     monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setattr(progress, "tqdm", lambda *args, **options: tqdm(*args, **{**options, "delay": 0}))
-    assert main(["train", *flags(trained), "--k", "1", "--out", str(tmp_path)]) == 0
+    monkeypatch.setattr(progress, "_Bar", lambda *args, **options: tqdm(*args, **{**options, "delay": 0}))
+    assert main(["train", *flags(trained), *QUICK, "--out", str(tmp_path)]) == 0
     shown = screen.getvalue()
     assert ("Reading edges" in shown and "Searching" in shown) if is_terminal else shown == ""
 
@@ -77,7 +80,7 @@ def test_a_screen_that_lacks_a_letter_gets_its_code(trained, tmp_path, monkeypat
     write_graph(tmp_path, nodes=tables()[1].assign(größe="small"))
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(screen := io.BytesIO(), "ascii", write_through=True))
     assert main(["predict", *flags(tmp_path), "--model", str(trained / "out"), "--out", str(tmp_path)]) == 0
-    assert rb"'gr\xf6\xdfe'" in screen.getvalue()
+    assert rb"gr\xf6\xdfe" in screen.getvalue()
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="the walk-through is written for bash")

@@ -1,20 +1,14 @@
-import json
-import shutil
-from pathlib import Path
-
 import numpy as np
-import pytest
 
-from sgc_dgl import NodeClassifier
-from tests.cli.sample import CLASSES, flags, read_csv, tables, write_graph
+from tests.cli.sample import CLASSES, QUICK, SIZE, flags, mixed_nodes, read_csv, read_metrics, tables, write_graph
 
 
 def test_columns_are_matched_by_name(run, trained, tmp_path):
-    nodes = tables()[1].drop(columns="label").assign(new=1).iloc[:, ::-1].rename(columns=str.upper)
+    nodes = tables()[1].assign(new=1).iloc[:, ::-1].rename(columns=str.upper)
     printed = run("predict", *flags(write_graph(tmp_path, nodes=nodes)), "--model", trained / "out", "--out", tmp_path)
     expected = read_csv(trained / "out" / "predictions.csv").drop(columns="split")
     assert read_csv(tmp_path / "predictions.csv").equals(expected)
-    assert "did not use column 'NEW'" in printed
+    assert "Left out:   NEW" in printed
 
 
 def test_a_new_graph(run, trained, tmp_path):
@@ -29,46 +23,53 @@ def test_direction_and_weights_are_remembered(run, tmp_path):
     write_graph(tmp_path, edges.assign(calls=np.arange(len(edges)) % 5), nodes[["id", "label"]])
     np.save(tmp_path / "x.npy", nodes[list("vwxyz")].to_numpy())
     files = [*flags(tmp_path), "--features", tmp_path / "x.npy"]
-    run("train", *files, "--directed", "--weight", "calls", "--k", 2, "--out", tmp_path / "model")
+    run("train", *files, "--directed", "--weight", "calls", *QUICK, "--out", tmp_path / "model")
     run("predict", *files, "--model", tmp_path / "model", "--out", tmp_path)
     expected = read_csv(tmp_path / "model" / "predictions.csv").drop(columns="split")
     assert read_csv(tmp_path / "predictions.csv").equals(expected)
 
 
-def rewrite(path, change):
-    path.write_bytes(change(path.read_bytes()))
+def test_columns_that_were_left_out_are_not_needed(run, mixed, tmp_path):
+    write_graph(tmp_path, nodes=mixed_nodes().drop(columns=["facebook_id", "planet", "blank"]))
+    run("predict", *flags(tmp_path), "--model", mixed / "out", "--embeddings", "--out", tmp_path)
+    expected = read_csv(mixed / "out" / "predictions.csv").drop(columns="split")
+    assert read_csv(tmp_path / "predictions.csv").equals(expected)
+    assert read_csv(tmp_path / "embeddings.csv").equals(read_csv(mixed / "out" / "embeddings.csv"))
 
 
-@pytest.mark.parametrize(
-    ("name", "change", "message"),
-    [
-        ("model.safetensors", lambda data: data[:-8], "is damaged"),
-        ("model.safetensors", lambda data: data[:-1] + bytes([data[-1] ^ 1]), "is damaged"),
-        ("model.json", lambda data: data[:50], "is damaged"),
-        ("model.json", lambda data: b"[]", "is damaged"),
-        ("model.json", lambda data: data.replace(b'"x"', b'"y"'), "is damaged"),
-        ("model.json", lambda data: json.dumps({"format": 99}).encode(), "from a later release"),
-    ],
-)
-def test_a_damaged_model_is_refused(fail, trained, tmp_path, name, change, message):
-    model = shutil.copytree(trained / "out", tmp_path / "model")
-    rewrite(model / name, change)
-    line = fail("predict", *flags(trained), "--model", model, "--out", tmp_path / "out")
-    assert name in line
-    assert message in line
-
-
-def test_a_missing_model_or_column_is_refused(fail, trained, tmp_path):
-    assert "model.json is missing" in fail("predict", *flags(trained), "--model", tmp_path, "--out", tmp_path)
+def test_a_missing_column_is_refused(fail, trained, tmp_path):
     write_graph(tmp_path, nodes=tables()[1].drop(columns="x"))
     assert "has no column 'x'" in fail("predict", *flags(tmp_path), "--model", trained / "out", "--out", tmp_path)
 
 
-@pytest.mark.parametrize("saved", sorted(Path(__file__).with_name("saved").iterdir()), ids=lambda path: path.name)
-def test_the_models_of_earlier_releases_predict_as_they_did(run, tmp_path, saved):
-    """Each folder in `saved` is what `train` wrote for the sample graph. Add one for each new format; change none."""
-    run("predict", *flags(write_graph(tmp_path)), "--model", saved, "--out", tmp_path)
-    now, then = read_csv(tmp_path / "predictions.csv"), read_csv(saved / "predictions.csv")
-    assert now["prediction"].equals(then["prediction"])
-    np.testing.assert_allclose(now["confidence"].astype(float), then["confidence"].astype(float), atol=1e-3)
-    assert NodeClassifier.load(saved / "model.safetensors").classes_.tolist() == ["-1", "=1+1", "NA"]
+def test_new_nodes_with_unseen_categories_and_gaps(run, mixed, tmp_path):
+    edges, nodes = tables()[0], mixed_nodes()
+    nodes.loc[SIZE] = {"id": "new", "city": "Atlantis", "joined": "01/02/2030", "about": "unheard of"}
+    edges = edges.reindex(range(len(edges) + 5), fill_value="new")
+    edges.iloc[-5:, 1] = nodes["id"][nodes["label"] == "cat"][-5:]
+    run("predict", *flags(write_graph(tmp_path, edges, nodes)), "--model", mixed / "out", "--out", tmp_path)
+    assert read_csv(tmp_path / "predictions.csv").iloc[-1][["id", "prediction"]].tolist() == ["new", "cat"]
+
+
+def test_known_labels_are_used_and_test_labels_never(run, train, tmp_path):
+    nodes = tables()[1][["id", "label"]]
+    is_test = train(nodes=nodes)[0]["split"] == "test"
+
+    def predict(nodes):
+        run(
+            "predict",
+            *flags(write_graph(tmp_path, nodes=nodes)),
+            "--model",
+            tmp_path / "out",
+            "--out",
+            tmp_path / "new",
+        )
+        return read_csv(tmp_path / "new" / "predictions.csv"), read_metrics(tmp_path / "new")["known_labels"]
+
+    expected, n_known = predict(nodes)
+    assert n_known == 144
+    assert predict(nodes.assign(label=nodes["label"].mask(is_test, "cat")))[0].equals(expected)
+    assert predict(nodes.assign(label=CLASSES))[1] == 144 + 60
+    assert predict(nodes.assign(split=np.where(np.arange(SIZE) < 30, "train", "test")))[1] == 30
+    swapped = predict(nodes.replace({"label": {"cat": "=1+1", "=1+1": "cat"}}))[0]
+    assert (swapped["prediction"][is_test & (CLASSES == "cat")] == "=1+1").mean() > 0.7

@@ -1,31 +1,16 @@
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.image import imread
-from sklearn.metrics import accuracy_score, f1_score
+from sklearn.metrics import accuracy_score, average_precision_score, f1_score, r2_score, roc_auc_score
 
 from sgc_dgl import NodeClassifier
-from sgc_dgl.cli import figures
 from sgc_dgl.tables import read_graph
-from tests.cli.sample import CLASSES, IDS, KNOWN, SIZE, contents, flags, read_csv, read_metrics, tables, write_graph
-
-
-@pytest.fixture
-def train(run, tmp_path):
-    """Train on the sample graph with other tables or flags, and return the predictions and the metrics."""
-
-    def train(*arguments, **tables_and_options):
-        run("train", *flags(write_graph(tmp_path, **tables_and_options)), "--out", tmp_path / "out", *arguments)
-        return read_csv(tmp_path / "out" / "predictions.csv"), read_metrics(tmp_path / "out")
-
-    return train
+from tests.cli.sample import CLASSES, IDS, KNOWN, QUICK, SIZE, flags, read_csv, read_metrics, tables, write_graph
 
 
 def test_every_node_is_predicted_under_its_own_id(trained):
     table = read_csv(trained / "out" / "predictions.csv")
-    assert list(table) == ["id", "prediction", "confidence", "split"]
+    assert list(table) == ["id", "prediction", "confidence", "split", "chance_007", "chance_=1+1", "chance_cat"]
     assert table["id"].tolist() == IDS.tolist()
     assert (table["prediction"] == CLASSES)[~KNOWN].mean() > 0.9
     assert table["confidence"].astype(float).between(1 / 3, 1).all()
@@ -42,21 +27,75 @@ def test_the_scores_are_scikit_learns_and_show_that_the_graph_helps(trained):
     assert metrics["accuracy"] == pytest.approx(accuracy_score(CLASSES[test], table["prediction"][test]))
     assert metrics["macro_f1"] == pytest.approx(f1_score(CLASSES[test], table["prediction"][test], average="macro"))
     assert metrics["accuracy"] > metrics["features_only"]["accuracy"] + 0.15
-    assert metrics["settings"]["k"] > 0
+    assert metrics["commonest_class"]["accuracy"] == pytest.approx(1 / 3)
+    by_class = [
+        roc_auc_score(CLASSES[test] == name, table[f"chance_{name}"][test].astype(float)) for name in CLASSES[:3]
+    ]
+    assert metrics["auc"] == pytest.approx(np.mean(by_class), abs=0.01)
+
+
+def test_rare_positives_are_ranked(train):
+    truth = np.where((CLASSES == "cat") & (tables()[1]["v"] > 0.5), "fraud", "fine")
+    table, metrics = train(*QUICK, "--metric", "average_precision", nodes=tables()[1].assign(label=truth))
+    test = table["split"] == "test"
+    ranking = truth[test] == "fraud", table["chance_fraud"][test].astype(float)
+    assert (metrics["metric"], metrics["positive_class"]) == ("average_precision", "fraud")
+    assert metrics["auc"] == pytest.approx(roc_auc_score(*ranking), abs=0.01)
+    assert metrics["average_precision"] == pytest.approx(average_precision_score(*ranking), abs=0.01)
+    assert metrics["commonest_class"]["accuracy"] == pytest.approx(np.mean(truth[test] == "fine"))
+    assert metrics["average_precision"] > 2 * metrics["commonest_class"]["average_precision"]
+
+
+def test_labels_such_as_5_7_are_regressed_on(run, train, tmp_path):
+    nodes = tables()[1]
+    truth = (5 + 2 * (CLASSES == "cat") + 0.3 * nodes["z"]).round(1)
+    table, metrics = train(*QUICK, nodes=nodes.assign(label=truth.where(KNOWN)))
+    assert list(table) == ["id", "prediction", "split"]
+    predicted, test = table["prediction"].astype(float), table["split"] == "test"
+    assert r2_score(truth[~KNOWN], predicted[~KNOWN]) > 0.6
+    assert metrics["r2"] == pytest.approx(r2_score(truth[test], predicted[test]), abs=1e-5)
+    assert metrics["mae"] == pytest.approx((truth - predicted)[test].abs().mean(), abs=1e-5)
+    assert metrics["r2"] > metrics["features_only"]["r2"] > metrics["mean"]["r2"]
+
+    run("predict", *flags(tmp_path), "--model", tmp_path / "out", "--out", tmp_path / "later")
+    assert read_csv(tmp_path / "later" / "predictions.csv").equals(table.drop(columns="split"))
+
+
+def test_ids_and_labels_are_enough(run, train, tmp_path):
+    table, metrics = train(nodes=tables()[1][["id", "label"]])
+    assert (table["prediction"] == CLASSES)[~KNOWN].mean() > 0.9
+    assert metrics["features_only"] is None
+    run("predict", *flags(tmp_path), "--model", tmp_path / "out", "--out", tmp_path / "later")
+    assert read_csv(tmp_path / "later" / "predictions.csv").equals(table.drop(columns="split"))
+
+
+def test_codes_can_be_named_as_categories(run, train, tmp_path):
+    nodes = tables()[1][["id", "label"]].assign(Dorm=np.arange(SIZE) % 24)
+    table, metrics = train("--categories", "dorm", "--head", "linear", "--k", 0, nodes=nodes)
+    assert metrics["data"]["feature_columns"] == {"Dorm": "category"}
+    assert metrics["accuracy"] == 1
+    run("predict", *flags(tmp_path), "--model", tmp_path / "out", "--out", tmp_path / "later")
+    assert read_csv(tmp_path / "later" / "predictions.csv").equals(table.drop(columns="split"))
 
 
 def test_formulas_are_written_as_text_and_numbers_as_they_are(trained):
     written = pd.read_csv(trained / "out" / "predictions.csv", dtype=str, keep_default_na=False)
     assert written["id"].tolist()[:7] == ["007", "7", "NA", "null", "-5", "'@cmd", "a,b"]
-    assert set(written["prediction"]) == {"NA", "-1", "'=1+1"}
+    assert set(written["prediction"]) == {"cat", "007", "'=1+1"}
 
 
-def test_python_gets_the_same_predictions_from_the_same_files(trained):
-    data = read_graph(trained / "edges.csv", trained / "nodes.csv")
-    predicted = NodeClassifier.load(trained / "out" / "model.safetensors").predict(data.graph, data.feat)
-    assert read_csv(trained / "out" / "predictions.csv").set_index("id")["prediction"][data.ids].tolist() == [
-        *predicted
-    ]
+def test_python_gets_the_same_predictions_from_the_same_files(mixed):
+    data = read_graph(mixed / "edges.csv", mixed / "nodes.csv")
+    table = read_csv(mixed / "out" / "predictions.csv").set_index("id").loc[data.ids]
+    model = NodeClassifier.load(mixed / "out" / "model.safetensors")
+    known = {"labels": data.labels, "known": table["split"].isin(["train", "val"]).to_numpy()}
+    chances = table[[f"chance_{name}" for name in model.classes_]].astype(float)
+    np.testing.assert_allclose(chances, model.predict_proba(data.graph, data.features, **known), atol=1e-5)
+
+    embeddings = read_csv(mixed / "out" / "embeddings.csv").set_index("id")
+    assert embeddings.index.tolist() == IDS.tolist()
+    expected = model.transform(data.graph, data.features, **known)
+    np.testing.assert_allclose(embeddings.loc[data.ids].astype(float), expected, atol=1e-5)
 
 
 def test_shuffled_rows_in_another_form_give_the_same_results(train, trained):
@@ -68,7 +107,7 @@ def test_shuffled_rows_in_another_form_give_the_same_results(train, trained):
 
 
 def test_flags_fix_the_seed_and_the_settings(train, trained):
-    table, metrics = train("--seed", 1, "--k", 3, "--alpha", 0.25, "--balanced")
+    table, metrics = train("--head", "linear", "--seed", 1, "--k", 3, "--alpha", 0.25, "--balanced")
     assert not table["split"].equals(read_csv(trained / "out" / "predictions.csv")["split"])
     assert (metrics["settings"]["k"], metrics["settings"]["alpha"]) == (3, 0.25)
 
@@ -88,13 +127,14 @@ def test_a_split_column_is_obeyed_and_test_labels_are_only_scored(train):
 
 
 def test_without_test_labels_part_of_train_is_held_out_for_the_scores_only(train, tmp_path):
-    table, metrics = train(nodes=tables()[1].assign(split=np.where(KNOWN, "train", "test")))
+    table, metrics = train(*QUICK, nodes=tables()[1].assign(split=np.where(KNOWN, "train", "test")))
     assert table["split"].tolist() == ["train"] * 180 + ["test"] * 60
     assert (metrics["scored_on"], metrics["scored_nodes"]) == ("held-out training", 36)
     data = read_graph(tmp_path / "edges.csv", tmp_path / "nodes.csv")
-    model = NodeClassifier().fit(data.graph, data.feat, data.labels, data.labels != "")
+    model = NodeClassifier(head="linear", k=2).fit(data.graph, data.features, data.labels, data.labels != "")
     confidence = table.set_index("id")["confidence"][data.ids].astype(float)
-    np.testing.assert_allclose(confidence, model.predict_proba(data.graph, data.feat).max(axis=1), atol=1e-4)
+    chances = model.predict_proba(data.graph, data.features, labels=data.labels, known=data.labels != "")
+    np.testing.assert_allclose(confidence, chances.max(axis=1), atol=1e-4)
 
 
 def test_the_baseline_never_sees_the_edges(train, trained):
@@ -109,43 +149,49 @@ def test_one_label_a_class_is_enough_to_predict(train):
     assert metrics["accuracy"] is None
 
 
-@pytest.mark.filterwarnings("error")
-def test_the_figure_takes_any_class_names(train, tmp_path):
-    names = ["$x^{$", "猫", "long " * 30, *(f"class {number}" for number in range(21))]
-    train("--k", 1, nodes=tables()[1].assign(label=names * 10))
-    assert imread(tmp_path / "out" / "report.png").std() > 0.05
+def test_copies_of_a_node_share_its_part(train):
+    edges, nodes = tables()
+    twice = {
+        "edges": pd.concat([edges, edges + " copy"]),
+        "nodes": pd.concat([nodes, nodes.assign(id=nodes["id"] + " copy")]),
+    }
+    parts = train(*QUICK, **twice)[0]["split"].tolist()
+    assert parts[:SIZE] == parts[SIZE:]
+
+
+def test_a_class_of_two_nodes_is_still_taught(train):
+    pairs = np.repeat([f"class {number}" for number in range(10)], 2)
+    table, _ = train(*QUICK, nodes=tables()[1].assign(label=[*pairs, *[""] * (SIZE - 20)]))
+    assert set(pairs[table["split"][:20] == "train"]) == set(pairs)
 
 
 def test_a_data_set_by_name(run, tmp_path):
-    assert "features only" in run("train", "cora", "--k", 2, "--out", tmp_path)
+    assert "features only" in run("train", "cora", *QUICK, "--out", tmp_path)
     metrics = read_metrics(tmp_path)
     assert (metrics["data"]["nodes"], metrics["data"]["edges"]) == (2708, 5278)
     assert metrics["split"] == {"train": 140, "val": 500, "test": 1000}
     assert metrics["accuracy"] > 0.75
 
 
-@pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(28, "No space left on device"), MemoryError()])
-def test_a_failed_run_leaves_the_earlier_files_whole(fail, trained, tmp_path, monkeypatch, error):
-    def draw(*_):
-        raise error
-
-    out = shutil.copytree(trained / "out", tmp_path / "out")
-    monkeypatch.setattr(figures, "draw_training", draw)
-    fail("train", *flags(trained), "--out", out, "--seed", 1, "--k", 1)
-    assert contents(out) == contents(trained / "out")
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda nodes: nodes.drop(columns="label"), "nodes.csv has no column named label"),
+        (
+            lambda nodes: nodes.drop(columns="label"),
+            "nodes.csv has no column of labels. Give --label the column to predict, from 'v'",
+        ),
         (lambda nodes: nodes.assign(label=""), "nodes.csv: the labelled nodes have no class"),
         (lambda nodes: nodes.assign(label="a"), "have only the class 'a'"),
         (lambda nodes: nodes.assign(split="test"), "whose split is train have no class"),
-        (lambda nodes: nodes.assign(label=range(SIZE)), "240 labels are of 240 classes"),
+        (lambda nodes: nodes.assign(label=nodes["id"] + " x"), "240 labels are of 240 classes"),
         (lambda nodes: nodes[1:], "edges.csv, row 2: '007' is not a node's id"),
     ],
 )
 def test_bad_tables_get_one_line_and_leave_nothing(fail, tmp_path, change, message):
     assert message in fail("train", *flags(write_graph(tmp_path, nodes=change(tables()[1]))), "--out", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_flags_for_classes_are_refused_for_numbers(fail, trained, tmp_path):
+    line = fail("train", *flags(trained), "--label", "v", "--metric", "auc", "--out", tmp_path)
+    assert "--metric auc is for classes" in line

@@ -1,10 +1,13 @@
 """From a table's columns to a matrix of features.
 
 cells          a DataFrame's columns as Arrow arrays
-numbers, dates the spellings of each
+numbers        the spellings of numbers, gaps and vectors
+decimals       which decimal mark a column uses
+dates          the spellings of dates
 values         typed or spelt-out cells as numbers
 kinds          what a column holds, or why it is of no use
 quantities     the encoding of numbers, yes/no, dates and vectors
+tails          a further output for heavy-tailed numbers
 categories     the encoding of categories
 words          the encoding of free text
 encoder        all of a table's columns, side by side

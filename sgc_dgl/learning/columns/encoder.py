@@ -12,6 +12,7 @@ from sgc_dgl.learning.columns.categories import Categories
 from sgc_dgl.learning.columns.cells import Table
 from sgc_dgl.learning.columns.kinds import Useless, recognise
 from sgc_dgl.learning.columns.quantities import Quantities, fit_quantities
+from sgc_dgl.learning.columns.tails import Tails
 from sgc_dgl.learning.columns.values import Column
 from sgc_dgl.learning.columns.words import Words
 from sgc_dgl.learning.matrix import SPARSE_BELOW, FeatureMatrix
@@ -31,6 +32,10 @@ class ColumnEncoder:
     `fit` learns each column's kind and encoding, and reads no label. `transform` finds the columns again by name, in
     any rows. Names that are not strings are taken as `str` spells them.
 
+    Args:
+        keep_tails: Whether a number with a heavy tail also gets an output in its own units. That suits learning from
+            labels, but a few rows would then rule every distance.
+
     Attributes:
         kinds_: Each feature column's kind: "number", "yes/no", "date", "vector", "category" or "text".
         left_out_: Each other column, and why it is no feature.
@@ -40,6 +45,9 @@ class ColumnEncoder:
     kinds_: dict[str, str]
     left_out_: dict[str, str]
     _encodings: list[Encoding]
+
+    def __init__(self, *, keep_tails: bool = False) -> None:
+        self.keep_tails = keep_tails
 
     def fit(self, frame: "DataFrame") -> "ColumnEncoder":
         table = Table(frame)
@@ -51,7 +59,7 @@ class ColumnEncoder:
                 left_out[name] = str(why)
 
         quantities = [column for column in columns if column.kind not in ("category", "text")]
-        encodings: list[Encoding] = [*fit_quantities(quantities, table)]
+        encodings: list[Encoding] = [*fit_quantities(quantities, table, self.keep_tails)]
         encodings += [Categories.fit(column.name, table) for column in columns if column.kind == "category"]
         for words in (Words.fit(column.name, table) for column in columns if column.kind == "text"):
             if words.vocabulary:
@@ -76,7 +84,7 @@ class ColumnEncoder:
             bands = _sparse_bands(blocks, n_stored)
             del blocks  # Or three copies of the features would be held at once.
             return sp.csr_array(sp.vstack(bands, format="csr"))
-        dense = [block.toarray() if sp.issparse(block) else block for block in blocks]
+        dense = [block if isinstance(block, np.ndarray) else block.toarray() for block in blocks]
         return dense[0] if len(dense) == 1 else np.hstack(dense)
 
     def fit_transform(self, frame: "DataFrame") -> FeatureMatrix:
@@ -105,12 +113,13 @@ class ColumnEncoder:
             for name, array in _to_arrays(encoding).items()
         }
         encodings = [type(encoding).__name__ for encoding in self._encodings]
-        return {"kinds": self.kinds_, "left_out": self.left_out_, "encodings": encodings}, arrays
+        settings = {"keep_tails": self.keep_tails, "kinds": self.kinds_, "left_out": self.left_out_}
+        return {**settings, "encodings": encodings}, arrays
 
     @classmethod
     def from_state(cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray]) -> "ColumnEncoder":
         """The reverse of `state`."""
-        encoder = cls()
+        encoder = cls(keep_tails=settings["keep_tails"])
         encoder.kinds_, encoder.left_out_, encoder._encodings = dict(settings["kinds"]), dict(settings["left_out"]), []
         for place, class_name in enumerate(settings["encodings"]):
             prefix = f"{place}."
@@ -135,7 +144,8 @@ def _to_arrays(encoding: Encoding) -> dict[str, NDArray]:
     if isinstance(encoding, Words):
         return {"fields": pack_json({"name": encoding.name, "vocabulary": encoding.vocabulary}), "idf": encoding.idf}
     fields = {"columns": [asdict(column) for column in encoding.columns], "is_sparse": encoding.is_sparse}
-    return {"fields": pack_json(fields), "has_gaps": encoding.has_gaps, **encoding.scaling.to_arrays()}
+    tails = {f"tail_{name}": array for name, array in encoding.tails._asdict().items()}
+    return {"fields": pack_json(fields), "has_gaps": encoding.has_gaps, **encoding.scaling.to_arrays(), **tails}
 
 
 def _from_arrays(class_name: str, arrays: Mapping[str, NDArray]) -> Encoding:
@@ -145,4 +155,5 @@ def _from_arrays(class_name: str, arrays: Mapping[str, NDArray]) -> Encoding:
     if class_name == Words.__name__:
         return Words(**fields, idf=arrays["idf"])
     columns = [Column(**column) for column in fields["columns"]]
-    return Quantities(columns, fields["is_sparse"], arrays["has_gaps"], RobustScaling.from_arrays(arrays))
+    tails = Tails(*(arrays[f"tail_{name}"] for name in Tails._fields))
+    return Quantities(columns, fields["is_sparse"], arrays["has_gaps"], RobustScaling.from_arrays(arrays), tails)

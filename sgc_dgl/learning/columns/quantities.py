@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from sgc_dgl.learning.columns.cells import Table
+from sgc_dgl.learning.columns.tails import Tails
 from sgc_dgl.learning.columns.values import Column
 from sgc_dgl.learning.matrix import SPARSE_BELOW, FeatureMatrix
 from sgc_dgl.learning.robust import RobustScaling
@@ -26,31 +27,41 @@ class Quantities:
     is_sparse: bool  # Counts keep their zeros and their units.
     has_gaps: NDArray[np.bool_]  # by column
     scaling: RobustScaling
+    tails: Tails
 
     @classmethod
-    def fit(cls, columns: list[Column], table: Table, is_sparse: bool) -> "Quantities":
+    def fit(cls, columns: list[Column], table: Table, is_sparse: bool, keep_tails: bool) -> "Quantities":
         values = _side_by_side(columns, table, is_sparse)
         scaling = RobustScaling.fit(values)
         if is_sparse:
-            return cls(columns, is_sparse, np.zeros(len(columns), bool), scaling)
-        return cls(columns, is_sparse, scaling.missing(values).any(axis=0)[_starts(columns)], scaling)
+            return cls(columns, is_sparse, np.zeros(len(columns), bool), scaling, Tails.none())
+        has_gaps = np.asarray(scaling.missing(values)[:, _starts(columns)].any(axis=0))
+        are_numbers = np.array([column.kind in ("number", "vector") for column in columns])
+        tails = Tails.fit(values, scaling, are_numbers[_owners(columns)]) if keep_tails else Tails.none()
+        return cls(columns, is_sparse, has_gaps, scaling, tails)
 
     @property
     def widths(self) -> dict[str, int]:
-        pairs = zip(self.columns, self.has_gaps, strict=True)
-        return {column.name: _width(column) + int(has_gaps) for column, has_gaps in pairs}
+        counts = np.bincount(np.concatenate([_owners(self.columns), self._owners_of_extras()]))
+        return {column.name: int(count) for column, count in zip(self.columns, counts, strict=True)}
 
     def encode(self, table: Table) -> FeatureMatrix:
+        """Each column's outputs are its scaled values, then those with tails, and then the mark of a gap."""
         values = _side_by_side(self.columns, table, self.is_sparse)
-        scaled = self.scaling.transform(values)
-        if not self.has_gaps.any():
+        scaled, owners = self.scaling.transform(values), self._owners_of_extras()
+        if not len(owners):
             return scaled
-        starts = _starts(self.columns)[self.has_gaps]
-        ends = starts + np.array([_width(column) for column in self.columns])[self.has_gaps]
-        return np.insert(scaled, ends, self.scaling.missing(values)[:, starts], axis=1)
+        is_missing = self.scaling.missing(values)
+        is_gap = is_missing[:, _starts(self.columns)[self.has_gaps]]
+        extras = np.hstack([self.tails.transform(values, is_missing), is_gap])
+        ends = np.cumsum([_width(column) for column in self.columns])
+        return np.insert(scaled, ends[owners], extras, axis=1)
+
+    def _owners_of_extras(self) -> NDArray[np.int64]:
+        return np.concatenate([_owners(self.columns)[self.tails.places], np.flatnonzero(self.has_gaps)])
 
 
-def fit_quantities(columns: Sequence[Column], table: Table) -> list[Quantities]:
+def fit_quantities(columns: Sequence[Column], table: Table, keep_tails: bool) -> list[Quantities]:
     """One group for the measurements, one for the counts, and one for each column of vectors."""
     vectors = [column for column in columns if column.kind == "vector"]
     scalars = [column for column in columns if column.kind != "vector"]
@@ -60,7 +71,7 @@ def fit_quantities(columns: Sequence[Column], table: Table) -> list[Quantities]:
         ([column for column in scalars if column.name in counts], True),
         *(([column], _is_sparse(column.values(table[column.name]))) for column in vectors),
     ]
-    return [Quantities.fit(group, table, is_sparse) for group, is_sparse in groups if group]
+    return [Quantities.fit(group, table, is_sparse, keep_tails) for group, is_sparse in groups if group]
 
 
 def _find_counts(columns: Sequence[Column], table: Table) -> set[str]:
@@ -90,7 +101,7 @@ def _side_by_side(columns: Sequence[Column], table: Table, is_sparse: bool) -> F
         block = next(blocks)
         if is_sparse:
             return sp.csr_array(block, dtype=np.float32)
-        return block.toarray() if sp.issparse(block) else block
+        return block if isinstance(block, np.ndarray) else block.toarray()
     if is_sparse:
         return _sparse_columns([_nonzeros(block[:, 0]) for block in blocks], table.n_rows)
     values = np.empty((table.n_rows, sum(map(_width, columns))), order="F")
@@ -125,3 +136,8 @@ def _width(column: Column) -> int:
 
 def _starts(columns: Sequence[Column]) -> NDArray[np.int64]:
     return np.cumsum([0, *map(_width, columns[:-1])])
+
+
+def _owners(columns: Sequence[Column]) -> NDArray[np.int64]:
+    """For each of the values that stand side by side, the column that it is from."""
+    return np.repeat(np.arange(len(columns)), [_width(column) for column in columns])

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sgc_dgl.learning.columns.cells import Text, is_date_type, is_list_type, is_map_type, is_number_type, matches
 from sgc_dgl.learning.columns.dates import AmbiguousDates, as_seconds, find_day_first
+from sgc_dgl.learning.columns.decimals import AmbiguousNumbers, find_decimal
 from sgc_dgl.learning.columns.numbers import parse_numbers, parse_vectors
 
 YES = ("yes", "y", "true", "t", "on", "1", "1.0", "ja", "wahr", "oui", "vrai", "si", "s\u00ed", "sim")
@@ -60,30 +61,12 @@ class Column:
 
     def find_decimal(self, text: pa.Array) -> str | None:
         """The decimal mark that the cells tell, or else the earlier one. None where it does not matter."""
-        if not matches(text, ",").any() and not (self.decimal == "," and matches(text, r"\.").any()):
-            return "." if self.decimal is None and matches(text, r"\.").any() else self.decimal
-        point, comma = parse_numbers(text, "."), parse_numbers(text, ",")
-        only_point = np.flatnonzero(np.isnan(comma) & ~np.isnan(point))
-        only_comma = np.flatnonzero(np.isnan(point) & ~np.isnan(comma))
-        if len(only_point) and len(only_comma):
-            raise ValueError(
-                f"Column {self.name!r} holds {text[only_point[0]].as_py()!r}, with a decimal point, and "
-                f"{text[only_comma[0]].as_py()!r}, with a decimal comma. Write all numbers alike."
-            )
-        if len(only_point):
-            return "."
-        with np.errstate(invalid="ignore"):
-            in_doubt = np.flatnonzero(np.abs(point - comma) > 0)
-        # Beside a lone 1,5, several such as 1.234 are as likely to be decimals that were typed by another hand.
-        is_outvoted = matches(text.take(in_doubt), r"\.").sum() > len(only_comma)
-        if len(only_comma) and not is_outvoted:
-            return ","
-        if len(in_doubt) and self.decimal is None:
-            raise ValueError(
-                f"Column {self.name!r}: {text[in_doubt[0]].as_py()!r} may have decimals or thousands. Read the table "
-                "with `decimal='.'` or `decimal=','`, or convert the column to numbers."
-            )
-        return self.decimal
+        if self.decimal != "," and not matches(text, ",").any():  # Most columns need no more.
+            return "." if matches(text, r"\.").any() else self.decimal
+        try:
+            return find_decimal(text, usual=self.decimal or ".", elsewhere=self.decimal)
+        except AmbiguousNumbers as doubt:
+            raise ValueError(f"Column {self.name!r}: {doubt}") from None
 
     def find_day_first(self, text: pa.Array) -> bool | None:
         try:

@@ -72,7 +72,7 @@ class FeatureReader(NamedTuple):
             return cls(0), None
         if is_frame(feat):
             frame: DataFrame = feat
-            encoder = columns.ColumnEncoder()
+            encoder = columns.ColumnEncoder(keep_tails=True)
             matrix = encoder.fit_transform(frame)
             width = matrix.shape[1]
             return cls(width, encoder=encoder, names=list(map(str, frame.columns))), matrix if width else None

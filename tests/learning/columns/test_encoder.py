@@ -44,6 +44,18 @@ def test_a_heavy_tail_leaves_the_bulk_spread_out_and_in_order():
     assert (np.diff(scaled) >= 0).all()
 
 
+def test_kept_tails_are_linear_in_the_column(frame):
+    spent = np.random.default_rng(0).lognormal(0, 1.5, len(frame))
+    table = frame.assign(spent=np.where(frame["age"].isna(), -999, spent), visits=spent[::-1])
+    fitted = ColumnEncoder(keep_tails=True).fit(table)
+    features = ColumnEncoder.from_state(*fitted.state()).transform(table)
+    _, linear, is_gap = features[:, fitted.slices_["spent"]].T
+    np.testing.assert_array_equal(is_gap, frame["age"].isna())
+    assert np.corrcoef(linear[is_gap == 0], spent[is_gap == 0])[0, 1] > 0.97
+    assert np.corrcoef(features[:, fitted.slices_["visits"]][:, 1], spent[::-1])[0, 1] > 0.97
+    np.testing.assert_array_equal(features[:, fitted.slices_["age"]], encode(frame["age"]))
+
+
 @pytest.mark.parametrize("marks", [",.", ".,", " ,", "'."])
 def test_grouped_thousands_and_decimal_commas_give_the_same_numbers(marks):
     numbers = np.random.default_rng(0).uniform(-9e6, 9e6, 50).round(2)

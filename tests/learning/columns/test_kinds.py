@@ -138,7 +138,7 @@ def test_words_among_numbers_are_gaps_and_are_listed():
         ([*map(str, range(5, 60)), "about 7"], "'x' .* holds 'about 7'"),
         (["1.234", "2.500", "3.125", "1,5"], "'1.234' may have decimals or thousands"),
         (["1,234", "2,500", "17"], "'1,234' may have decimals or thousands"),
-        (["1.5", "2,5", "17"], "'1.5', with a decimal point, and '2,5'"),
+        (["1.5", "2,5", "17"], "'2,5' has another decimal mark than '1.5'"),
         (["01/02/2024", "03/02/2024"], "'x': '01/02/2024' may have the day or the month first"),
         (["13/02/2024", "02/13/2024"], "Write all dates alike"),
     ],

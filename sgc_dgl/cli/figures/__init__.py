@@ -1,0 +1,1 @@
+"""The one figure that each command draws."""
