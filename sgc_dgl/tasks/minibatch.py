@@ -123,7 +123,8 @@ def _classes_at(labels: ClassNumbers, ids: Tensor, name: str, model: SGC | SSGC)
     linear_maps = [part for part in (model.layer.fc, *model.mlp) if isinstance(part, torch.nn.Linear)]
     n_classes = linear_maps[-1].out_features
     found = labels.cpu()[ids].double().numpy() if isinstance(labels, Tensor) else np.asarray(labels)[ids.numpy()]
-    if found.size != len(ids) or not np.isin(found, np.arange(n_classes)).all():
+    one_number_a_row = found.size == len(ids) and found.dtype.kind in "biuf"
+    if not one_number_a_row or not np.isin(found, np.arange(n_classes)).all():
         raise ValueError(
             f"labels must give each row of {name} one class number from 0 to {n_classes - 1}. "
             "Leave unlabelled rows out."

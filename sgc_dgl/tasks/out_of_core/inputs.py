@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -12,6 +12,8 @@ from sgc_dgl.kernels.fingerprint import fingerprint
 from sgc_dgl.kernels.matrix import MAX_NODES
 from sgc_dgl.tasks.out_of_core.sources import Source, chunks, open_array, spans
 
+Edges: TypeAlias = Source | tuple[Source, Source]
+
 
 class Inputs(NamedTuple):
     edges: np.ndarray  # (E, 2)
@@ -19,7 +21,7 @@ class Inputs(NamedTuple):
     rows: np.ndarray | None  # The ids of the rows to keep, or None for all.
 
     @staticmethod
-    def open(edges: Source, features: Source, rows: Source | Nodes | None) -> "Inputs":
+    def open(edges: Edges, features: Source, rows: Source | Nodes | None) -> "Inputs":
         """Check shapes and types. The values of the edges and features are checked as they are first read."""
         pairs, table = _open_edges(edges), _open_features(features)
         if rows is None:
@@ -44,8 +46,10 @@ class Inputs(NamedTuple):
         return hashlib.sha256(repr((settings, contents)).encode()).hexdigest()[:16]
 
 
-def _open_edges(source: Source) -> np.ndarray:
+def _open_edges(source: Edges) -> np.ndarray:
     """An array of shape (2, 2) is read as (2, E), as `propagate` reads it."""
+    if isinstance(source, tuple):  # What `graph.edges()` returns.
+        source = np.stack([open_array(ends, "edges") for ends in source])
     edges = open_array(source, "edges")
     if edges.ndim != 2 or 2 not in edges.shape or edges.dtype.kind not in "iu":
         raise ValueError(

@@ -13,7 +13,7 @@ from sgc_dgl.graph import Nodes
 from sgc_dgl.progress import progress_bar
 from sgc_dgl.propagation.functional import check_hop_weights
 from sgc_dgl.tasks.out_of_core.budget import Budget, check_disk
-from sgc_dgl.tasks.out_of_core.inputs import Inputs
+from sgc_dgl.tasks.out_of_core.inputs import Edges, Inputs
 from sgc_dgl.tasks.out_of_core.operator import build_matrix, max_entries
 from sgc_dgl.tasks.out_of_core.panels import cut_panels, propagate_in_place, read_panels
 from sgc_dgl.tasks.out_of_core.ranks import Group, Ranks, choose_device, joining, ranks_on_card
@@ -22,7 +22,7 @@ from sgc_dgl.tasks.out_of_core.store import Store
 
 
 def precompute(
-    edges: Source,
+    edges: Edges,
     features: Source,
     out: str | os.PathLike[str],
     hop_weights: Sequence[float],
@@ -41,7 +41,7 @@ def precompute(
     While one call writes `out`, another waits for it.
 
     Args:
-        edges: Node ids in shape (2, E) or (E, 2): a `.npy` file or an array.
+        edges: Node ids in shape (2, E) or (E, 2): a `.npy` file or an array. Or the pair from `graph.edges()`.
         features: Finite numbers in shape (N, F): a `.npy` file or an array.
         out: The file to write. `<out>.partial` holds the panels until it is whole.
         hop_weights: Such as `filters.ssgc(16)`.

@@ -50,6 +50,7 @@ def test_a_full_disk_is_refused_with_the_amount(files, monkeypatch):
 def test_a_disk_that_fills_meanwhile_is_named_and_the_job_goes_on_later(files, monkeypatch, step):
     import resource
 
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # The limit would cut a module's cache short too.
     real, limits = getattr(Store, step), resource.getrlimit(resource.RLIMIT_FSIZE)
 
     def fill_the_disk(*arguments):
