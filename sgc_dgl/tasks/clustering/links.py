@@ -8,45 +8,44 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sgc_dgl.graph import Operator
+from sgc_dgl.graph import Graph
+from sgc_dgl.learning.adjacency import adjacency
+from sgc_dgl.learning.symmetry import symmetrize
 
-LOOKALIKES = 8
-BLOCK = 4096  # A node seeks its lookalikes among at most this many others, which keeps the cost linear.
+NEAREST_NEIGHBOURS = 8
+BLOCK = 4096  # A node seeks its nearest neighbours among at most this many others, which keeps the cost linear.
 
 
-def adjacency(operator: Operator, directed: bool) -> sp.csr_array:
+def graph_links(graph: Graph, edge_weight: Tensor | None, num_nodes: int | None, directed: bool) -> sp.csr_array:
     """`A[source, destination]` with no self-loops and a mean weight of 1, so that neither can change the clusters."""
-    matrix = operator.matrix(torch.device("cpu"), torch.float64)
-    sources, targets = matrix.pattern.indices.numpy(), matrix.pattern.rows().numpy()
-    weights = np.ones(len(sources)) if matrix.values is None else matrix.values.numpy()
-    real = (sources != targets) & (weights > 0)
-    links = sp.csr_array((weights[real], (sources[real], targets[real])), shape=(operator.num_nodes,) * 2)
+    links = adjacency(graph, edge_weight, num_nodes)
     if not directed:
-        links = links.maximum(links.T)
+        links = symmetrize(links)
     if links.nnz:
-        links.data /= links.data.mean()
-    return links.astype(np.float32)
+        links.data /= links.data.mean(dtype=np.float64)
+    return links
 
 
-def lookalikes(points: Tensor, random: np.random.RandomState) -> sp.csr_array:
-    """Link each node to the most similar one in each of `LOOKALIKES` random groups. Together they weigh as one edge.
+def nearest_neighbour_links(points: Tensor, random: np.random.RandomState) -> sp.csr_array:
+    """Link each node to the most similar one in each of a few random groups. Together they weigh as one edge.
 
     They carry the filter to isolated nodes and small components, which would otherwise stay as noisy as they came.
     """
     size = len(points)
     directions = torch.nn.functional.normalize(points).cpu()
-    seekers, found = [], []
+    nodes, neighbours = [], []
     for block in np.array_split(random.permutation(size), math.ceil(size / BLOCK)):
         members = directions[block]
-        for places in np.array_split(np.arange(len(block)), min(LOOKALIKES, len(block))):
-            cosines = (members @ members[places].T).numpy()
-            cosines[places, np.arange(len(places))] = 0
-            best = cosines.argmax(1)
-            alike = cosines[np.arange(len(block)), best] > 0
-            seekers.append(block[alike])
-            found.append(block[places[best[alike]]])
-    ends = np.concatenate(seekers + found), np.concatenate(found + seekers)
-    return sp.csr_array((np.full(len(ends[0]), 0.5 / LOOKALIKES, np.float32), ends), shape=(size, size))
+        for group in np.array_split(np.arange(len(block)), min(NEAREST_NEIGHBOURS, len(block))):
+            cosines = (members @ members[group].T).numpy()
+            cosines[group, np.arange(len(group))] = 0  # A node is not its own neighbour.
+            nearest = cosines.argmax(1)
+            is_alike = cosines[np.arange(len(block)), nearest] > 0
+            nodes.append(block[is_alike])
+            neighbours.append(block[group[nearest[is_alike]]])
+    ends = np.concatenate(nodes), np.concatenate(neighbours)
+    chosen = sp.csr_array((np.full(len(ends[0]), 0.5 / NEAREST_NEIGHBOURS, np.float32), ends), shape=(size, size))
+    return chosen + chosen.T  # A pair that chose each other counts twice.
 
 
 def modularity(links: sp.csr_array, labels: NDArray) -> float:

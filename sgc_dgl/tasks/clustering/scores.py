@@ -1,11 +1,13 @@
 """How well clusters agree with known classes."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.special import entr
-from torch import Tensor
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics.cluster import contingency_matrix, normalized_mutual_info_score
+
+from sgc_dgl.learning.labels import check_labels
 
 
 class Scores(NamedTuple):
@@ -13,16 +15,17 @@ class Scores(NamedTuple):
     nmi: float  # mutual information over the mean of the two entropies
 
 
-def score_clusters(classes: Any, clusters: Any) -> Scores:
+def score_clusters(classes: ArrayLike, clusters: ArrayLike) -> Scores:
     """Compare each node's class with its cluster. Both scores run from 0 to 1, and ignore how either is numbered."""
-    from scipy.optimize import linear_sum_assignment
-
-    classes, clusters = (np.asarray(each.cpu() if isinstance(each, Tensor) else each) for each in (classes, clusters))
-    if classes.ndim != 1 or classes.shape != clusters.shape or not classes.size:
-        shapes = f"{classes.shape} and {clusters.shape}"
-        raise ValueError(f"classes and clusters must each have one entry a node, but have shapes {shapes}.")
-    cells = tuple(np.unique(each, return_inverse=True)[1] for each in (classes, clusters))
-    shares = coo_array((np.ones(len(classes)), cells)).toarray() / len(classes)
-    apart, joint = entr(shares.sum(0)).sum() + entr(shares.sum(1)).sum(), entr(shares).sum()
-    nmi = max(2 * (apart - joint) / apart, 0) if shares.size > 1 else 1
-    return Scores(float(shares[linear_sum_assignment(shares, maximize=True)].sum()), float(nmi))
+    shapes = np.shape(classes), np.shape(clusters)
+    if len(shapes[0]) != 1 or shapes[0] != shapes[1] or not shapes[0][0]:
+        found = f"{tuple(shapes[0])} and {tuple(shapes[1])}"
+        raise ValueError(f"classes and clusters must each have one entry a node, but have shapes {found}.")
+    size = shapes[0][0]
+    class_codes, cluster_codes = (
+        np.unique(check_labels(labels, size, name=name, advice="Leave them out of both."), return_inverse=True)[1]
+        for name, labels in (("classes", classes), ("clusters", clusters))
+    )
+    counts = contingency_matrix(class_codes, cluster_codes)
+    matched = counts[linear_sum_assignment(counts, maximize=True)].sum()
+    return Scores(float(matched / size), float(normalized_mutual_info_score(class_codes, cluster_codes)))
