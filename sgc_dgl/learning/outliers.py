@@ -52,8 +52,8 @@ def dense_limits(ordered: NDArray) -> Limits:
     return Limits(*_fences(ordered), lowest_code, highest_code)
 
 
-def sparse_limits(matrix: sp.csr_array) -> Limits:
-    """The limits of each column. Many columns have few entries, so they borrow from the whole matrix."""
+def sparse_limits(matrix: sp.csr_array, cap: float) -> Limits:
+    """Limits at `cap` times each column's typical entry. Many have few entries, so they borrow from the others."""
     width = matrix.shape[1]
     is_measured = np.isfinite(matrix.data) & (matrix.data != 0) & ~is_code(matrix.data)
     if not is_measured.any():
@@ -63,7 +63,7 @@ def sparse_limits(matrix: sp.csr_array) -> Limits:
     logs = np.log(np.abs(values))
     usual_log = np.median(logs)
     log_sums = np.bincount(columns, logs, width) + PRIOR_ENTRIES * usual_log
-    high = FAR_IN_SPARSE * np.exp(log_sums / (np.bincount(columns, minlength=width) + PRIOR_ENTRIES))
+    high = cap * np.exp(log_sums / (np.bincount(columns, minlength=width) + PRIOR_ENTRIES))
 
     # Counts stay counts, unless some negative entries are of the usual size, or are usual for their column.
     far = FAR_IN_SPARSE * np.exp(usual_log)

@@ -33,11 +33,14 @@ class RobustScaling(NamedTuple):
     scores: NDArray  # (H, K) and what those become
 
     @classmethod
-    def fit(cls, matrix: NDArray | sp.csr_array) -> "RobustScaling":
-        """Learn from an (N, F) matrix, in which NaN stands for a missing value."""
+    def fit(cls, matrix: NDArray | sp.csr_array, *, cap: float = outliers.FAR_IN_SPARSE) -> "RobustScaling":
+        """Learn from an (N, F) matrix, in which NaN stands for a missing value.
+
+        A sparse column is capped at `cap` times its typical entry.
+        """
         if not isinstance(matrix, np.ndarray):
             none = np.empty((0, len(outliers.KNOT_SHARES)))
-            limits = np.array(outliers.sparse_limits(matrix))
+            limits = np.array(outliers.sparse_limits(matrix, cap))
             return cls(limits, mean=np.empty(0), factor=np.empty(0), heavy=np.empty(0, int), knots=none, scores=none)
 
         n_rows = len(matrix)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 ROWS_INSPECTED = 500
 LOUDEST_COLUMN = 10  # times the median column
+LOUDEST_ENTRY = 6  # times its column's typical one. Rows get length 1, so a louder entry would silence its row.
 
 
 class NodeFeatures(NamedTuple):
@@ -67,7 +68,7 @@ def _tamed(matrix: FeatureMatrix) -> FeatureMatrix:
         if _has_only_small_counts(matrix):
             return matrix
         sparse = sp.csr_array(matrix)
-        capped = RobustScaling.fit(sparse).transform(sparse)
+        capped = RobustScaling.fit(sparse, cap=LOUDEST_ENTRY).transform(sparse)
         if sp.issparse(matrix):
             return capped
         if looks_like_counts(capped):
