@@ -13,10 +13,11 @@ from numba import prange
 from torch import Tensor
 
 from sgc_dgl.kernels import triton_runs_on
-from sgc_dgl.kernels.jit import jit, parallel_jit, threads
+from sgc_dgl.kernels.jit import jit, parallel_jit
+from sgc_dgl.kernels.threads import threads
 
 STRIDE, FIRST, SECOND = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)
-THREADED_WORDS, BLOCK = 50_000, 2048
+WORD_SECONDS, BLOCK = 1e-9, 2048
 
 
 def fingerprint(tensor: Tensor | None) -> Hashable:
@@ -44,7 +45,7 @@ def _digest(tensor: Tensor) -> Hashable:
     if triton_runs_on(words.device):
         return _mix_on_card(words), tail
     array = words.numpy(force=True).view(np.uint64)
-    with threads(len(array) >= THREADED_WORDS) as count:
+    with threads(len(array) * WORD_SECONDS) as count:
         return int(_mix(array, 0) if count == 1 else _mix_threaded(array, count)), tail
 
 

@@ -1,32 +1,22 @@
-"""Compiling with Numba, and running the result on as many threads as torch would use."""
+"""Compiling with Numba, and keeping the machine code in a cache whose worst failure is another compile."""
 
-import os
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import hashlib
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-import torch  # isort: skip  (before Numba, so that both use torch's OpenMP threads)
+import torch  # noqa: F401  # isort: skip  (before Numba, so that both use torch's OpenMP threads)
 import numba
-from numba.core.caching import FunctionCache
-
-_PROCESS = os.getpid()
-_THREADS_IN_USE = threading.Lock()
-
-
-class _CheckedCache(FunctionCache):
-    """Two processes that compile at once can file one's code under the other's types. Such code is compiled again."""
-
-    def load_overload(self, types: Any, context: Any) -> Any:
-        found = super().load_overload(types, context)
-        return found if found is not None and found.signature.args == tuple(types) else None
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 
 def jit(function: Callable[..., Any], **options: Any) -> Any:
     """Compile `function` on its first call, without the GIL, and keep the machine code for later processes."""
     compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    with suppress(RuntimeError):  # Neither the install nor the user's cache folder can be written.
+    with suppress(RuntimeError, OSError):  # Neither the install nor the user's cache folder can be written.
         compiled._cache = _CheckedCache(function)
     return compiled
 
@@ -36,32 +26,46 @@ def parallel_jit(function: Callable[..., Any]) -> Any:
     return jit(function, parallel=True)
 
 
-@contextmanager
-def threads(worthwhile: bool) -> Iterator[int]:
-    """Lend Numba's threads and say how many there are. With 1, the caller must run serial code.
+class _CheckedCache(FunctionCache):
+    """Numba stamps code with its own file alone. A kernel also holds the code of those that it calls."""
 
-    Threads do not survive a fork, and without OpenMP two Python threads that use them at once abort the process.
-    So a forked child gets 1, and so does whoever finds them busy.
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp(), _kernel_sources()
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def save_overload(self, types: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(types, compiled)
+
+
+class _CheckedFiles(IndexDataCacheFile):
+    """Code is stored with a checksum of itself and of what it was compiled for.
+
+    That finds damage, and also the work of two processes that compile at once and take the same file name.
     """
-    wanted = torch.get_num_threads() if worthwhile and os.getpid() == _PROCESS else 1
-    if wanted == 1 or not _THREADS_IN_USE.acquire(blocking=False):
-        yield 1
-        return
-    try:
-        count, before = min(wanted, _start_threads()), numba.get_num_threads()
-        numba.set_num_threads(count)
-        try:
-            yield count
-        finally:
-            numba.set_num_threads(before)
-    finally:
-        _THREADS_IN_USE.release()
+
+    def save(self, key: Any, compiled: Any) -> None:
+        code = self._dump(compiled)
+        super().save(key, (self._checksum(key, code), code))
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):  # A damaged pickle can raise anything.
+            checksum, code = super().load(key)
+            if checksum == self._checksum(key, code):
+                return pickle.loads(code)
+        return None
+
+    def _load_index(self) -> dict[Any, str]:
+        with suppress(Exception):
+            return {key: name for key, name in super()._load_index().items() if name.isprintable()}
+        return {}
+
+    def _checksum(self, key: Any, code: bytes) -> bytes:
+        return hashlib.sha256(repr((key, self._source_stamp, numba.__version__)).encode() + code).digest()
 
 
 @cache
-def _start_threads() -> int:
-    """Start Numba's threads, which overwrites torch's count, and return the most that can be used."""
-    count = torch.get_num_threads()
-    numba.get_num_threads()
-    torch.set_num_threads(count)
-    return numba.config.NUMBA_NUM_THREADS
+def _kernel_sources() -> str:
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

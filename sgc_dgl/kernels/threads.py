@@ -1,0 +1,87 @@
+"""Running compiled code on as many threads as torch would use, where that is safe and where it pays."""
+
+import multiprocessing
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from time import perf_counter
+
+import torch  # isort: skip  (before Numba, so that both use torch's OpenMP threads)
+import numba
+
+WORTHWHILE = 30e-6  # Seconds of work below which a second thread does not pay.
+SMALL = 10e-3  # Seconds of work below which waiting for a busy core can be most of a job.
+STALL = 1e-3  # A delay that shows that a thread had to wait for its core.
+LONGEST_REST = 0.5
+FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC.
+
+_PROCESS = os.getpid()
+_IN_USE = threading.Lock()
+_resting_until = 0.0
+
+
+@contextmanager
+def threads(seconds: float) -> Iterator[int]:
+    """Lend Numba's threads for about `seconds` of one thread's work, and say how many. With 1, run serial code.
+
+    Without OpenMP, two Python threads that use them at once abort the process, so whoever finds them in use gets 1.
+    """
+    wanted = _threads_for(seconds)
+    if wanted == 1 or not _IN_USE.acquire(blocking=False):
+        yield 1
+        return
+    try:
+        count, before = min(wanted, _start_threads()), numba.get_num_threads()
+        if count != before:
+            numba.set_num_threads(count)
+        start = perf_counter()
+        try:
+            yield count
+        finally:
+            if count != before:
+                numba.set_num_threads(before)
+        if seconds < SMALL:
+            _rest_after_a_stall(perf_counter() - start - 3 * seconds)
+    finally:
+        _IN_USE.release()
+
+
+def _threads_for(seconds: float) -> int:
+    if seconds < WORTHWHILE or (seconds < SMALL and perf_counter() < _resting_until):
+        return 1
+    if os.getpid() != _PROCESS or _was_forked():  # OpenMP's threads do not survive a fork.
+        return 1
+    return torch.get_num_threads()
+
+
+def _rest_after_a_stall(delay: float) -> None:
+    """Where other programs hold the cores, small jobs run serially for long enough to make the delays a small share."""
+    global _resting_until
+    if delay > STALL:
+        _resting_until = perf_counter() + min(20 * delay, LONGEST_REST)
+
+
+@cache
+def _was_forked() -> bool:
+    """Ask Linux, since this module may first be loaded after the fork. Other systems have no GNU OpenMP to fear."""
+    with suppress(OSError):
+        after_the_name = Path("/proc/self/stat").read_bytes().rpartition(b")")[2]
+        flags = int(after_the_name.split()[6])
+        return bool(flags & FORKED_WITHOUT_EXEC)
+    return False
+
+
+@cache
+def _start_threads() -> int:
+    """Start Numba's threads, undo what that does to torch and to multiprocessing, and return the most that can run."""
+    if sys.platform == "darwin" and numba.config.THREADING_LAYER == "default":
+        numba.config.THREADING_LAYER = "workqueue"  # A second OpenMP beside torch's can crash there.
+    count, start_method = torch.get_num_threads(), multiprocessing.get_start_method(allow_none=True)
+    numba.get_num_threads()
+    torch.set_num_threads(count)
+    multiprocessing.set_start_method(start_method, force=True)
+    return numba.config.NUMBA_NUM_THREADS
