@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import sysconfig
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Protocol, cast
 
 import torch
@@ -23,7 +25,10 @@ class Backend(Protocol):
     """Dense arguments are two-dimensional, not empty, and on the matrix's device. They are never written to."""
 
     def polynomial(self, matrix: Matrix, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None) -> Tensor:
-        """`sum_i weights[i] S^i x + bias`, summed in the matrix's dtype and returned in that of `x`."""
+        """`sum_i weights[i] S^i x + bias`, summed in the matrix's dtype and returned in that of `x`.
+
+        A matrix that is not square makes one hop, and `weights[0]` is 0.
+        """
 
     def edge_dots(self, pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
         """`left[row] . right[column]` for each entry, which is the gradient of a hop with respect to the values."""
@@ -54,7 +59,7 @@ def choose_backend(name: str, device: torch.device) -> Backend:
 
 @cache
 def triton_runs_on(device: torch.device) -> bool:
-    """Triton needs an NVIDIA card from Ampere on, and a C compiler for its launchers."""
+    """Triton needs an NVIDIA card from Ampere on, and a C compiler and Python's headers for its launchers."""
     return (
         device.type == "cuda"
         and torch.version.hip is None
@@ -62,4 +67,10 @@ def triton_runs_on(device: torch.device) -> bool:
         and find_spec("triton") is not None
         and not import_module("triton").__version__.startswith("2.")
         and any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang")))
+        and _has_python_headers()
     )
+
+
+def _has_python_headers() -> bool:
+    scheme = sysconfig.get_default_scheme().replace("posix_local", "posix_prefix")  # As Triton does, for Debian.
+    return Path(sysconfig.get_path("include", scheme), "Python.h").exists()

@@ -1,20 +1,25 @@
-"""Horner's rule, for the callers that bring a single hop."""
+"""Horner's rule, for the callers that bring single hops."""
 
 from collections.abc import Callable, Sequence
 
 from torch import Tensor
 
+Hop = Callable[[Tensor], Tensor]
+
 
 def horner(
-    hop: Callable[[Tensor], Tensor], x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None
+    hops: Sequence[Hop], x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None, inner: Tensor | None = None
 ) -> Tensor:
-    """`sum_i weights[i] hop^i(x) + bias`, as `w[0] x + hop(w[1] x + hop(...))`. `hop` must return a new tensor."""
-    *inner, last = weights
-    total = x * last
-    for weight in reversed(inner):
-        total = hop(total)
+    """`w[0] x + hop(w[1] x + hop(... + hop(w[k] x))) + bias`, where `inner` may stand for the innermost term.
+
+    Each of `hops`, innermost first, must return a new tensor. It may have fewer rows: they are the first rows of `x`.
+    """
+    k = len(hops)
+    total = x * weights[k] if inner is None else inner
+    for done, hop in enumerate(hops, start=1):
+        total, weight = hop(total), weights[k - done]
         if isinstance(weight, Tensor):
-            total.addcmul_(x, weight)
+            total = total.addcmul(x[: len(total)], weight)
         elif weight != 0:
-            total.add_(x, alpha=weight)
-    return total if bias is None else total.add_(bias)
+            total = total.add_(x[: len(total)], alpha=weight)
+    return total if bias is None else total + bias

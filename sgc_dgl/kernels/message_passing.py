@@ -20,13 +20,13 @@ def polynomial(matrix: Matrix, x: Tensor, weights: Sequence[float] | Tensor, bia
 
     def hop(h: Tensor) -> Tensor:
         if graph.num_edges() == 0:  # `update_all` would do nothing at all.
-            return torch.zeros_like(h)
-        graph.ndata["h"] = h * matrix.col_scale[:, None]
+            return h.new_zeros(matrix.pattern.size, h.shape[1])
+        graph.srcdata["h"] = h * matrix.col_scale[:, None]
         graph.update_all(message, fn.sum("m", "h"))
-        return graph.ndata["h"] * matrix.row_scale[:, None]
+        return graph.dstdata["h"] * matrix.row_scale[:, None]
 
     with torch.autocast(x.device.type, enabled=False):
-        return horner(hop, x.to(matrix.dtype), weights, bias).to(x.dtype)
+        return horner([hop] * (len(weights) - 1), x.to(matrix.dtype), weights, bias).to(x.dtype)
 
 
 def edge_dots(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
@@ -36,7 +36,8 @@ def edge_dots(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
 
 def _as_graph(pattern: Pattern) -> dgl.DGLGraph:
     # A build without CUDA accepts CUDA tensors and fails later, but it refuses to move a graph.
-    graph = dgl.graph((pattern.indices.cpu().long(), pattern.rows().cpu().long()), num_nodes=pattern.size)
+    edges, (rows, columns) = (pattern.indices.cpu().long(), pattern.rows().cpu().long()), pattern.shape
+    graph = dgl.heterograph({("column", "entry", "row"): edges}, {"column": columns, "row": rows})
     try:
         return graph.to(pattern.device)
     except dgl.DGLError as error:

@@ -13,8 +13,9 @@ GATHERED = 2**24  # The most numbers that `edge_dots` gathers at a time.
 
 
 def polynomial(matrix: Matrix, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None) -> Tensor:
+    hops = [matrix.memo(_as_csr).mm] * (len(weights) - 1)
     with torch.autocast(x.device.type, enabled=False):
-        return horner(matrix.memo(_as_csr).mm, x.to(matrix.dtype).contiguous(), weights, bias).to(x.dtype)
+        return horner(hops, x.to(matrix.dtype).contiguous(), weights, bias).to(x.dtype)
 
 
 def edge_dots(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
@@ -25,18 +26,16 @@ def edge_dots(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
 
 def _as_csr(matrix: Matrix) -> Tensor:
     indptr, indices, slots = matrix.pattern.memo(_merge_repeats)
-    values = matrix.row_scale[matrix.pattern.rows()] * matrix.col_scale[matrix.pattern.indices]
-    if matrix.values is not None:
-        values *= matrix.values
+    values = matrix.scaled_values()
     merged = values.new_zeros(len(indices)).index_add_(0, slots, values)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse (CSR tensor support is in beta|invariant checks)")
-        return torch.sparse_csr_tensor(indptr, indices, merged, (matrix.pattern.size,) * 2)
+        return torch.sparse_csr_tensor(indptr, indices, merged, matrix.pattern.shape)
 
 
 def _merge_repeats(pattern: Pattern) -> tuple[Tensor, Tensor, Tensor]:
     """torch wants a row's columns sorted and distinct. Return that CSR form, and each entry's place in it."""
-    size, dtype = pattern.size, torch.int32 if pattern.nnz <= MAX_NODES else torch.int64
-    cells, slots = (pattern.rows().long() * size + pattern.indices).unique(return_inverse=True)
-    indptr = torch.searchsorted(cells, torch.arange(size + 1, device=cells.device) * size)
-    return indptr.to(dtype), (cells % size).to(dtype), slots.to(dtype)
+    (height, width), dtype = pattern.shape, torch.int32 if pattern.nnz <= MAX_NODES else torch.int64
+    cells, slots = (pattern.rows().long() * width + pattern.indices).unique(return_inverse=True)
+    indptr = torch.searchsorted(cells, torch.arange(height + 1, device=cells.device) * width)
+    return indptr.to(dtype), (cells % width).to(dtype), slots.to(dtype)

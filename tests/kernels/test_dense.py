@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sgc_dgl.kernels.cpu import dense
+from sgc_dgl.kernels.cpu.dense_gradient import weight_gradients
 
 pytestmark = pytest.mark.skipif(not dense.suits(torch.ones(1, 1), torch.ones(1, 1)), reason="needs AVX2")
 
@@ -22,12 +23,16 @@ def test_products(dtype, rows, depth, width):
         torch.randint(-9, 9, shape, generator=generator).to(dtype)  # Small integers multiply and add exactly.
         for shape in [(rows, depth), (width, depth), (rows, width)]
     )
-    assert torch.equal(dense.product(tall, small.T), tall @ small.T)
-    assert torch.equal(dense.inner_product(tall, other), tall.T @ other)
+    for chosen in None, torch.randint(rows, (rows,), generator=generator):
+        x = tall if chosen is None else tall[chosen]
+        assert torch.equal(dense.product(tall, small, other[0], chosen), x @ small.T + other[0])
+        grad_weight, grad_bias = weight_gradients(tall, other, chosen, with_bias=True)
+        assert torch.equal(grad_weight, other.T @ x)
+        assert torch.equal(grad_bias, other.sum(0))
 
 
 @pytest.mark.parametrize("width", [3, 20])
 def test_an_infinite_row_does_not_reach_its_neighbours(width):
     tall = torch.ones(5, 70)
     tall[2] = torch.inf
-    assert dense.product(tall, torch.ones(70, width)).isfinite().all(1).tolist() == [True, True, False, True, True]
+    assert dense.product(tall, torch.ones(width, 70)).isfinite().all(1).tolist() == [True, True, False, True, True]

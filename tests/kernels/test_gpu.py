@@ -8,8 +8,9 @@ import pytest
 import torch
 
 from sgc_dgl import SSGCLayer, filters, prepare, propagate
-from sgc_dgl.kernels import choose_backend
+from sgc_dgl.kernels import choose_backend, triton_runs_on
 from sgc_dgl.kernels.gpu import schedule
+from tests.processes import run
 from tests.reference import GRAPHS, assert_close, dense_filter, random_edges, star
 
 needs_card = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -37,8 +38,10 @@ tile = dict(ADD=True, PANEL=48, LANES=64, ROWS=2)
 build(kernels.step, step, tile | dict(UNPACKED=False, LAST=False, source=None, values=None, bias=None))
 build(kernels.step, step | pointers("target", "bf16"), tile | dict(UNPACKED=False, LAST=True))
 build(kernels.step, step | pointers("source", "bf16"), tile | dict(UNPACKED=True, LAST=False))
-build(kernels.edge_dots, pointers("rows columns", "i32") | pointers("left right out", "fp64"), dict(LANES=64, ROWS=32))
-build(kernels.digest, pointers("words sums", "i64"), dict(STRIDE=2**63 + 1, FIRST=2**63, SECOND=2**63, BLOCK=2048))
+dots = pointers("rows columns", "i32") | pointers("left right out", "fp64") | dict(nnz="i64")
+build(kernels.edge_dots, dots, dict(LANES=64, ROWS=32))
+digest = pointers("words sums", "i64") | dict(count="i64")
+build(kernels.digest, digest, dict(STRIDE=2**63 + 1, FIRST=2**63, SECOND=2**63, BLOCK=2048))
 """
 
 
@@ -47,6 +50,26 @@ def test_kernels_compile_for_ampere_and_hopper(tmp_path):
     environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
     done = subprocess.run([sys.executable, "-c", COMPILE], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_counts_that_pass_two_to_the_31_reach_the_card_whole():
+    pytest.importorskip("triton", minversion="3.0")
+    program = """
+from sgc_dgl.kernels.gpu import kernels
+print(*(p.annotation_type for k in (kernels.digest, kernels.edge_dots) for p in k.params if p.name in ("count", "nnz")))
+"""
+    assert run(program, TRITON_INTERPRET="0").split() == ["i64", "i64"]
+
+
+@pytest.mark.parametrize("has_headers", [False, True])
+def test_auto_needs_pythons_headers_for_triton(monkeypatch, tmp_path, has_headers):
+    pytest.importorskip("triton", minversion="3.0")
+    if has_headers:
+        (tmp_path / "Python.h").touch()
+    monkeypatch.setattr("sysconfig.get_path", lambda *_: str(tmp_path))
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (9, 0))
+    assert triton_runs_on.__wrapped__(torch.device("cuda")) == has_headers
 
 
 @pytest.mark.parametrize("device", [DEVICE])
@@ -122,13 +145,13 @@ class TestOnCuda:
         feat = torch.randn(60_000, 70, device="cuda", requires_grad=True)
         weight = torch.rand(edges.shape[1], device="cuda", requires_grad=True)
 
-        def run():
+        def gradients():
             out = propagate(edges, feat, filters.ssgc(3), weight, degree="both")
             fused = propagate(edges, feat, filters.ssgc(3), weight.detach(), degree="both")
             return out, fused, *torch.autograd.grad((out * fused).sum(), [feat, weight])
 
-        first = run()
-        assert all(torch.equal(*pair) for _ in range(3) for pair in zip(first, run(), strict=True))
+        first = gradients()
+        assert all(torch.equal(*pair) for _ in range(3) for pair in zip(first, gradients(), strict=True))
 
     def test_the_operator_is_moved_once(self):
         operator, feat = prepare(random_edges(5000, 100_000), num_nodes=5000), torch.randn(5000, 4, device="cuda")

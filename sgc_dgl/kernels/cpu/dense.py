@@ -1,17 +1,16 @@
-"""Dense products with one thin side.
+"""The dense product `X W + b`, for a tall X.
 
-Once a layer projects first, `X W` and its gradient are most of its time, and BLAS is not tuned for a few columns.
-These kernels read the large operand once and pack nothing.
+BLAS is not tuned for a few columns, and on some processors not at all. These kernels read X once, copy none of it, and
+can take it at chosen rows. `dense_gradient.py` has the product `X^T dY`.
 """
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 import torch
 from numba import prange
-from numba.core.codegen import get_host_cpu_features
+from numba.extending import register_jitable
 from torch import Tensor
 
 from sgc_dgl.kernels.cpu.memory import as_array, empty
@@ -21,173 +20,203 @@ from sgc_dgl.kernels.cpu.simd import (
     lanes_of,
     load,
     load_first,
-    prefetch,
     prefetch_line,
     prototype,
+    register_bytes,
     store_first,
     sum_lanes,
     zeros,
 )
-from sgc_dgl.kernels.jit import jit, parallel_jit, threads
+from sgc_dgl.kernels.jit import jit, parallel_jit
+from sgc_dgl.kernels.sizes import ceil_div, round_up
+from sgc_dgl.kernels.threads import threads
 
-THIN = 256  # With more columns than this on both sides, BLAS is as good.
-FEW = 8  # Up to this many columns would leave a vector half empty, so they are done as dot products.
-ROWS, DEPTH = 64, 512  # The block of one task.
-THREADED_WORK = 100_000  # Size of the large operand below which a second thread does not pay.
+THIN = 512  # With more columns than this on both sides, BLAS is as good.
+FEW = 8  # Up to this many columns of a deep product are done as dot products.
+TILE = 4  # The rows whose sums are in the registers together.
+AHEAD = 8  # How many rows ahead X is fetched.
+ALL_ROWS = np.empty(0, np.int64)
+
+
+class Product(NamedTuple):
+    """`out = x[rows] @ W.T + bias`."""
+
+    x: np.ndarray
+    rows: np.ndarray
+    w: np.ndarray  # As `_tiles` or `_dots` wants it.
+    bias: np.ndarray
+    out: np.ndarray
+    like: np.ndarray
 
 
 def suits(x: Tensor, weight: Tensor) -> bool:
     """Tell whether these kernels beat torch on `x @ weight.T`."""
+    return is_supported(x) and is_supported(weight) and x.dtype == weight.dtype and min(weight.shape) <= THIN
+
+
+def is_supported(tensor: Tensor) -> bool:
+    """Tell whether `tensor` is an ordinary one of full precision, on a processor with registers for a tile."""
     return (
-        x.device.type == weight.device.type == "cpu"
-        and x.dtype == weight.dtype
-        and x.dtype in (torch.float32, torch.float64)
-        and x.numel() > 0
-        and 0 < min(weight.shape) <= THIN
-        and _widest_vector() > 0
+        type(tensor) in (Tensor, torch.nn.Parameter)
+        and tensor.is_cpu
+        and tensor.dtype in (torch.float32, torch.float64)
+        and tensor.numel() > 0
+        and register_bytes() >= 32
     )
 
 
-def product(tall: Tensor, small: Tensor) -> Tensor:
-    """`tall @ small`."""
-    a, b = as_array(tall), small.numpy(force=True)
-    (rows, depth), width, line = a.shape, b.shape[1], CACHE_LINE // a.itemsize
-    out = empty((rows, width), a.dtype)
-    if width <= FEW and depth >= 4 * line:
-        lanes = min(line, _widest_vector() // a.itemsize // 2)
-        job: Any = a, _padded(b.T, 4, lanes), out, prototype(a.dtype, lanes)
-        _launch(_dots, _dots_threaded, -(-rows // 2), a.size, job)
+def product(tall: Tensor, weight: Tensor, bias: Tensor | None = None, rows: Tensor | None = None) -> Tensor:
+    """`tall[rows] @ weight.T + bias`. The rows must be in range, and there must be some."""
+    x, w = as_array(tall), as_array(weight)
+    width, depth = w.shape
+    out = empty((len(x if rows is None else rows), width), x.dtype)
+    register = register_bytes() // x.itemsize
+    if width <= FEW and depth >= 8 * register:
+        serial, threaded, lanes = _dots, _dots_threaded, register
+        packed = empty((ceil_div(width, TILE), ceil_div(depth, lanes), TILE * lanes), x.dtype)
+        _cut_into_chunks(w, packed)
     else:
-        lanes = _lanes(width, a.itemsize)
-        job = a, depth, 1, _padded(b, 1, lanes), depth, out[None], prototype(a.dtype, lanes)
-        _launch(_tiles, _tiles_threaded, -(-rows // ROWS) * -(-width // lanes), a.size + out.size, job)
+        serial, threaded, lanes = _tiles, _tiles_threaded, strip_lanes(width, x.itemsize)
+        packed = empty((ceil_div(width, lanes), depth, lanes), x.dtype)
+        _cut_into_strips(w, packed)
+    job = Product(
+        x=x,
+        rows=ALL_ROWS if rows is None else as_array(rows),
+        w=packed,
+        bias=np.zeros(width, x.dtype) if bias is None else as_array(bias.to(tall.dtype)),
+        out=out,
+        like=prototype(x.dtype, lanes),
+    )
+    with threads(product_seconds(len(out), depth, width)) as count:
+        if count == 1:
+            serial(0, len(out), job)
+        else:
+            threaded(count, job)
     return torch.from_numpy(out)
 
 
-def inner_product(left: Tensor, right: Tensor) -> Tensor:
-    """`left.T @ right`, for two tall matrices. The blocks do not depend on the thread count, so nor do the bits."""
-    if left.shape[1] > right.shape[1]:
-        return inner_product(right, left).T
-    a, b = as_array(left), as_array(right)
-    (depth, rows), width, line = a.shape, b.shape[1], CACHE_LINE // a.itemsize
-    lanes = min(_lanes(width, a.itemsize), width // line * line)
-    if lanes == 0:
-        return left.T @ right
-    block = max(DEPTH, 16 * rows)  # The blocks' results take at most a sixteenth of the memory of `right`.
-    out = empty((-(-depth // block), rows, width), a.dtype)
-    job = a, 1, rows, b, block, out, prototype(a.dtype, lanes)
-    _launch(_tiles, _tiles_threaded, len(out) * -(-rows // ROWS) * -(-width // lanes), b.size, job)
-    return torch.from_numpy(out).sum(0)
+def product_seconds(rows: int, depth: int, width: int) -> float:
+    """About how long one thread takes: for the arithmetic, and to move each row in and out."""
+    return rows * (25e-12 * depth * width + 200e-12 * (depth + width) + 3e-9)
 
 
 @cache
-def _widest_vector() -> int:
-    """The bytes of which four sums fit in the registers: 0 on processors for which torch's own product is kept."""
-    features = numba.config.CPU_FEATURES
-    features = get_host_cpu_features() if features is None else features
-    return 4 * CACHE_LINE if "+avx512f" in features else CACHE_LINE if "+avx2" in features else 0
-
-
-def _lanes(width: int, itemsize: int) -> int:
-    """Cut `width` columns evenly into the fewest vectors of whole cache lines."""
-    lines = -(-width * itemsize // CACHE_LINE)
-    vectors = -(-lines * CACHE_LINE // _widest_vector())
-    return -(-lines // vectors) * CACHE_LINE // itemsize
-
-
-def _padded(matrix: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    """Copy `matrix`, with zeros up to a multiple of `rows` and of `columns`."""
-    height, width = matrix.shape
-    padded = empty((height + -height % rows, width + -width % columns), matrix.dtype)
-    padded.fill(0)
-    padded[:height, :width] = matrix
-    return padded
-
-
-def _launch(serial: Any, threaded: Any, tasks: int, work: int, job: Any) -> None:
-    with threads(work >= THREADED_WORK) as count:
-        if count == 1:
-            serial(0, tasks, *job)
-        else:
-            threaded(tasks, count, job)
+def strip_lanes(width: int, itemsize: int) -> int:
+    """The width of the strips that cover `width` columns soonest. A tile of them must fit in the registers."""
+    register = register_bytes() // itemsize
+    most = 4 if register_bytes() == 64 else 3
+    slowdowns = {1: 1.6, 2: 1.1, 3: 1.0, 4: 1.0}  # A small tile waits for its own sums.
+    best = min(range(most, 0, -1), key=lambda registers: round_up(width, registers * register) * slowdowns[registers])
+    return best * register
 
 
 @jit
-def _tiles(
-    first: int,
-    last: int,
-    a: np.ndarray,
-    row_stride: int,
-    depth_stride: int,
-    b: np.ndarray,
-    block: int,
-    out: np.ndarray,
-    like: np.ndarray,
-) -> None:
-    """`out[part, i] = sum of a[i, p] * b[p]` over each part of `block` values of p, four rows at a time.
+def _cut_into_strips(w: np.ndarray, strips: np.ndarray) -> None:
+    """For `_tiles`: `strips[s, p]` holds the weights of input p in the outputs of strip s, padded with zeros."""
+    count, depth, lanes = strips.shape
+    for strip in range(count):
+        for p in range(depth):
+            for lane in range(lanes):
+                column = strip * lanes + lane
+                strips[strip, p, lane] = w[column, p] if column < len(w) else 0
 
-    A tile that would cross an edge is moved back inside, and writes some results a second time.
+
+@jit
+def _cut_into_chunks(w: np.ndarray, chunks: np.ndarray) -> None:
+    """For `_dots`: `chunks[g, c]` is chunk c of the weights of each output of group g.
+
+    The last chunk ends where a row of X does, and has zeros where that makes it overlap the one before.
     """
-    lanes, (_, rows, width), (depth, stride) = lanes_of(like), out.shape, b.shape
-    strips, bands = -(-width // lanes), -(-rows // ROWS)
-    for task in range(first, last):
-        part, band = divmod(task // strips, bands)
-        column = min(task % strips * lanes, stride - lanes)
-        for i0 in range(band * ROWS, min(band * ROWS + ROWS, rows), 4):
-            i1, i2, i3 = min(i0 + 1, rows - 1), min(i0 + 2, rows - 1), min(i0 + 3, rows - 1)
-            sum0 = sum1 = sum2 = sum3 = zeros(like)
-            for p in range(part * block, min(part * block + block, depth)):
-                if row_stride == 1:
-                    prefetch(b, (p + 16) * stride + column, like)
-                else:
-                    prefetch_line(a, (i0 + 8) * row_stride + 4 * p)
-                vector = load(b, p * stride + column, like)
-                sum0 += vector * item(a, i0 * row_stride + p * depth_stride)
-                sum1 += vector * item(a, i1 * row_stride + p * depth_stride)
-                sum2 += vector * item(a, i2 * row_stride + p * depth_stride)
-                sum3 += vector * item(a, i3 * row_stride + p * depth_stride)
-            origin = part * rows * width + column
-            store_first(out, origin + i0 * width, width - column, sum0)
-            store_first(out, origin + i1 * width, width - column, sum1)
-            store_first(out, origin + i2 * width, width - column, sum2)
-            store_first(out, origin + i3 * width, width - column, sum3)
+    (width, depth), lanes = w.shape, chunks.shape[2] // TILE
+    chunks[:] = 0
+    for column in range(width):
+        for chunk in range(chunks.shape[1]):
+            start = min(chunk * lanes, depth - lanes)
+            for p in range(chunk * lanes, start + lanes):
+                chunks[column // TILE, chunk, column % TILE * lanes + p - start] = w[column, p]
 
 
-@parallel_jit
-def _tiles_threaded(tasks: int, count: int, job: Any) -> None:
-    for thread in prange(count):
-        _tiles(tasks * thread // count, tasks * (thread + 1) // count, *job)
+@register_jitable(_nrt=False)
+def row_start(rows: np.ndarray, at: int, count: int, stride: int) -> int:
+    """Where the row at `rows[at]` starts. No `rows` means all `count`, and past the end comes the last one again."""
+    at = min(at, count - 1)
+    return stride * (item(rows, at) if len(rows) else at)
 
 
 @jit
-def _dots(first: int, last: int, a: np.ndarray, b: np.ndarray, out: np.ndarray, like: np.ndarray) -> None:
-    """`out[i, j] = a[i] . b[j]`, for two rows of `a` and four of `b` at a time."""
-    lanes, (rows, depth), width, stride = lanes_of(like), a.shape, out.shape[1], b.shape[1]
-    for pair in range(first, last):
-        top, low = 2 * pair, min(2 * pair + 1, rows - 1)
-        for j in range(0, width, 4):
-            top0 = top1 = top2 = top3 = low0 = low1 = low2 = low3 = zeros(like)
-            for p in range(0, depth, lanes):
-                prefetch(a, (top + 2) * depth + p, like)
-                prefetch(a, (top + 3) * depth + p, like)
-                if p + lanes <= depth:
-                    x, y = load(a, top * depth + p, like), load(a, low * depth + p, like)
-                else:
-                    x, y = (
-                        load_first(a, top * depth + p, depth - p, like),
-                        load_first(a, low * depth + p, depth - p, like),
-                    )
-                b0, b1 = load(b, j * stride + p, like), load(b, (j + 1) * stride + p, like)
-                b2, b3 = load(b, (j + 2) * stride + p, like), load(b, (j + 3) * stride + p, like)
-                top0, top1, top2, top3 = top0 + x * b0, top1 + x * b1, top2 + x * b2, top3 + x * b3
-                low0, low1, low2, low3 = low0 + y * b0, low1 + y * b1, low2 + y * b2, low3 + y * b3
-            tops = sum_lanes(top0), sum_lanes(top1), sum_lanes(top2), sum_lanes(top3)
-            lows = sum_lanes(low0), sum_lanes(low1), sum_lanes(low2), sum_lanes(low3)
-            for offset in range(min(4, width - j)):
-                out[top, j + offset], out[low, j + offset] = tops[offset], lows[offset]
+def _tiles(start: int, stop: int, job: Product) -> None:
+    """The rows from `start` to `stop`, in tiles of four rows by one strip. A tile past the end repeats the last row."""
+    x, rows, w, bias, out, like = job
+    lanes, depth, (count, width), line = lanes_of(like), x.shape[1], out.shape, CACHE_LINE // x.itemsize
+    for i0 in range(start, stop, TILE):
+        i1, i2, i3 = min(i0 + 1, stop - 1), min(i0 + 2, stop - 1), min(i0 + 3, stop - 1)
+        x0, x1 = row_start(rows, i0, stop, depth), row_start(rows, i1, stop, depth)
+        x2, x3 = row_start(rows, i2, stop, depth), row_start(rows, i3, stop, depth)
+        for strip in range(len(w)):
+            for upcoming in range(i0 + AHEAD + strip, i0 + AHEAD + TILE, len(w)):
+                ahead = row_start(rows, upcoming, count, depth)
+                for p in range(0, depth + line - 1, line):
+                    prefetch_line(x, ahead + p)
+            column = strip * lanes
+            sum0 = sum1 = sum2 = sum3 = load_first(bias, column, width - column, like)
+            for p in range(depth):
+                vector = load(w, (strip * depth + p) * lanes, like)
+                sum0 += vector * item(x, x0 + p)
+                sum1 += vector * item(x, x1 + p)
+                sum2 += vector * item(x, x2 + p)
+                sum3 += vector * item(x, x3 + p)
+            store_first(out, i0 * width + column, width - column, sum0)
+            store_first(out, i1 * width + column, width - column, sum1)
+            store_first(out, i2 * width + column, width - column, sum2)
+            store_first(out, i3 * width + column, width - column, sum3)
+
+
+@jit
+def _dots(start: int, stop: int, job: Product) -> None:
+    """The rows from `start` to `stop` as dot products, of three rows of X with four columns of W at a time."""
+    x, rows, w, bias, out, like = job
+    lanes, depth, (count, width), (groups, chunks, _) = lanes_of(like), x.shape[1], out.shape, w.shape
+    ahead = 3 if depth > 256 else 9
+    for i in range(start, stop, 3):
+        a, next_a = row_start(rows, i, stop, depth), row_start(rows, i + ahead, count, depth)
+        b, next_b = row_start(rows, i + 1, stop, depth), row_start(rows, i + ahead + 1, count, depth)
+        c, next_c = row_start(rows, i + 2, stop, depth), row_start(rows, i + ahead + 2, count, depth)
+        for group in range(groups):
+            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = zeros(like)
+            for chunk in range(chunks):
+                fetched = (group * chunks + chunk) * (lanes if groups == 1 else lanes // 2)
+                prefetch_line(x, next_a + fetched)
+                prefetch_line(x, next_b + fetched)
+                prefetch_line(x, next_c + fetched)
+                p, at = min(chunk * lanes, depth - lanes), (group * chunks + chunk) * TILE * lanes
+                xa, xb, xc = load(x, a + p, like), load(x, b + p, like), load(x, c + p, like)
+                column = load(w, at, like)
+                a0, b0, c0 = a0 + xa * column, b0 + xb * column, c0 + xc * column
+                column = load(w, at + lanes, like)
+                a1, b1, c1 = a1 + xa * column, b1 + xb * column, c1 + xc * column
+                column = load(w, at + 2 * lanes, like)
+                a2, b2, c2 = a2 + xa * column, b2 + xb * column, c2 + xc * column
+                column = load(w, at + 3 * lanes, like)
+                a3, b3, c3 = a3 + xa * column, b3 + xb * column, c3 + xc * column
+            sums_a = sum_lanes(a0), sum_lanes(a1), sum_lanes(a2), sum_lanes(a3)
+            sums_b = sum_lanes(b0), sum_lanes(b1), sum_lanes(b2), sum_lanes(b3)
+            sums_c = sum_lanes(c0), sum_lanes(c1), sum_lanes(c2), sum_lanes(c3)
+            for offset in range(min(TILE, width - group * TILE)):
+                j = group * TILE + offset
+                out[i, j] = sums_a[offset] + bias[j]
+                out[min(i + 1, stop - 1), j] = sums_b[offset] + bias[j]
+                out[min(i + 2, stop - 1), j] = sums_c[offset] + bias[j]
 
 
 @parallel_jit
-def _dots_threaded(tasks: int, count: int, job: Any) -> None:
+def _tiles_threaded(count: int, job: Any) -> None:
+    rows = len(job.out)
     for thread in prange(count):
-        _dots(tasks * thread // count, tasks * (thread + 1) // count, *job)
+        _tiles(rows * thread // count, rows * (thread + 1) // count, job)
+
+
+@parallel_jit
+def _dots_threaded(count: int, job: Any) -> None:
+    rows = len(job.out)
+    for thread in prange(count):
+        _dots(rows * thread // count, rows * (thread + 1) // count, job)

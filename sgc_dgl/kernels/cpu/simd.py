@@ -5,19 +5,22 @@ pieces of up to one cache line, which LLVM maps to whatever registers the proces
 instruction set. No function checks its indices. An array of uint16 holds bfloat16, which NumPy lacks.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from functools import cache, reduce
 from typing import Any
 
+import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 CACHE_LINE = 64
-LANES = (2, 4, 8, 16, 24, 32, 48, 64, 96, 128)  # Whole cache lines, or a power of two below one.
+LANES = (2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128)
 _I32, _I64, _VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
 
 
@@ -31,12 +34,20 @@ def prototype(dtype: np.dtype, lanes: int) -> np.ndarray:
     return np.empty((0,) * (LANES.index(lanes) + 1), dtype)
 
 
+@cache
+def register_bytes() -> int:
+    """The size of a vector register: 64 with AVX-512, 32 with AVX2, and otherwise 16."""
+    features = numba.config.CPU_FEATURES
+    features = get_host_cpu_features() if features is None else features
+    return 64 if "+avx512f" in features else 32 if "+avx2" in features else 16
+
+
 class Vector(types.Type):
     """Numba's type for `lanes` numbers of one `dtype`."""
 
     def __init__(self, dtype: types.Float, lanes: int) -> None:
         self.dtype, self.lanes = dtype, lanes
-        self.step = min(lanes, CACHE_LINE * 8 // dtype.bitwidth)
+        self.step = math.gcd(lanes, CACHE_LINE * 8 // dtype.bitwidth)
         self.pieces = range(lanes // self.step)
         super().__init__(f"Vector({dtype}, {lanes})")
 
@@ -82,12 +93,8 @@ def item(_: Any, array: Any, at: Any) -> Any:
 @intrinsic
 def load(_: Any, array: Any, at: Any, like: Any) -> Any:
     """The vector that starts at `array.flat[at]`."""
-
-    def read(builder: Any, address: Any, piece: int, args: Any) -> Any:
-        return builder.load(address, align=1)
-
     vector = Vector.like(like)
-    return vector(array, types.int64, like), _for_each_piece(vector, read)
+    return vector(array, types.int64, like), _for_each_piece(vector, _read)
 
 
 @intrinsic
@@ -108,20 +115,46 @@ def load_first(_: Any, array: Any, at: Any, count: Any, like: Any) -> Any:
         stored, mask = address.type.pointee, _mask(builder, vector, piece, args[2])
         return _call(builder, f"llvm.masked.load.{_name(stored)}.p0", stored, address, _I32(1), mask, stored(None))
 
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = cgutils.alloca_once(builder, vector.llvm)
+        with builder.if_else(builder.icmp_signed(">=", args[2], _I64(vector.lanes)), likely=True) as (whole, part):
+            with whole:
+                builder.store(_for_each_piece(vector, _read)(context, builder, signature, args), result)
+            with part:
+                builder.store(_for_each_piece(vector, read)(context, builder, signature, args), result)
+        return builder.load(result)
+
     vector = Vector.like(like)
-    return vector(array, types.int64, types.int64, like), _for_each_piece(vector, read)
+    return vector(array, types.int64, types.int64, like), emit
 
 
 @intrinsic
 def store_first(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
-    """`store` that writes only the first `count` lanes."""
+    """`store` that writes only the first `count` lanes. A masked store would take twenty cycles on AMD's AVX2."""
 
     def write(builder: Any, address: Any, piece: int, args: Any) -> None:
         stored = _narrow(builder, builder.extract_value(args[3], piece), address)
-        mask = _mask(builder, vector, piece, args[2])
-        _call(builder, f"llvm.masked.store.{_name(stored.type)}.p0", _VOID, stored, address, _I32(1), mask)
+        left = builder.sub(args[2], _I64(piece * vector.step))
+        with builder.if_else(builder.icmp_signed(">=", left, _I64(vector.step)), likely=True) as (whole, part):
+            with whole:
+                builder.store(stored, address, align=1)
+            with part, builder.if_then(builder.icmp_signed(">", left, _I64(0))):
+                _store_by_halves(builder, stored, address, left)
 
     return types.void(array, types.int64, types.int64, vector), _for_each_piece(vector, write)
+
+
+@intrinsic
+def times_item(_: Any, vector: Any, array: Any, at: Any) -> Any:
+    """`vector * array[at]`, or `vector` where the array is None."""
+    if array == types.none:
+        return vector(vector, array, types.int64), lambda context, builder, signature, args: args[0]
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        number = builder.load(builder.gep(context.make_array(array)(context, builder, args[1]).data, [args[2]]))
+        return context.get_function(operator.mul, vector(vector, array.dtype))(builder, (args[0], number))
+
+    return vector(vector, array, types.int64), emit
 
 
 @intrinsic
@@ -197,6 +230,26 @@ def _for_each_piece(vector: Vector, action: Callable[..., Any]) -> Callable[...,
         return cgutils.pack_array(builder, [_widen(builder, result, vector) for result in results])
 
     return emit
+
+
+def _read(builder: Any, address: Any, piece: int, args: Any) -> Any:
+    return builder.load(address, align=1)
+
+
+def _store_by_halves(builder: Any, piece: Any, address: Any, count: Any) -> None:
+    """Write the first `count` lanes, fewer than the piece has, with one store for each bit of `count`."""
+    half = piece.type.count // 2
+    if half == 0:
+        return
+    lanes = ir.VectorType(_I32, half)
+    low = builder.shuffle_vector(piece, piece, lanes(list(range(half))))
+    high = builder.shuffle_vector(piece, piece, lanes(list(range(half, 2 * half))))
+    address = builder.bitcast(address, low.type.as_pointer())
+    writes_low = builder.icmp_unsigned("!=", builder.and_(count, _I64(half)), _I64(0))
+    with builder.if_then(writes_low):
+        builder.store(low, address, align=1)
+    after = builder.gep(address, [builder.zext(writes_low, _I64)])
+    _store_by_halves(builder, builder.select(writes_low, high, low), after, count)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:

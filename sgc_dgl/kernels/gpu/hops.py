@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from triton import next_power_of_2
 
 from sgc_dgl.kernels.gpu import kernels
 from sgc_dgl.kernels.gpu.launch import launch
 from sgc_dgl.kernels.gpu.schedule import Schedule, plan, regroup
 from sgc_dgl.kernels.matrix import Matrix, Pattern
+from sgc_dgl.kernels.sizes import ceil_div, next_power_of_two, round_up
 
 PANEL_BYTES = 256  # Two lines of the L2 cache.
 TILE_BYTES = 2048  # What the four warps of a program read with one instruction.
@@ -31,37 +31,61 @@ def _run(
     matrix: Matrix, schedule: Schedule, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None
 ) -> Tensor:
     """Take each group of panels through all hops, each of which is one launch for each round of the schedule."""
-    (size, width), k, dtype = x.shape, len(weights) - 1, matrix.dtype
+    pattern, width, k, dtype = matrix.pattern, x.shape[1], len(weights) - 1, matrix.dtype
     panel = _panel_width(width, matrix)
-    panels, lanes = -(-width // panel), 1 << (panel - 1).bit_length()
+    panels, lanes = ceil_div(width, panel), next_power_of_two(panel)
     rows = TILE_BYTES // dtype.itemsize // lanes if x.is_cuda else 512  # The interpreter pays for each program.
 
-    packs = k == 0 or matrix.pattern.nnz > PACK_FROM * max(size, REGROUP_FROM)
-    stored = min(k if packs else k - 1, 2)  # The buffers, which together are never much larger than `x`.
-    together = min(-(-panels // max(stored, 1)), LAUNCH_ENTRIES // (matrix.pattern.nnz + 1) + 1, MAX_GRID)
-    buffers = [x.new_empty((together, size, panel), dtype=dtype) for _ in range(stored)]
+    packs = k == 0 or (pattern.is_square and pattern.nnz > PACK_FROM * max(pattern.size, REGROUP_FROM))
+    steps = k + 1 if packs else k
+    stored = min(steps - 1, 2)  # The buffers, which together are never much larger than `x`.
+    together = min(ceil_div(panels, max(stored, 1)), LAUNCH_ENTRIES // (pattern.nnz + 1) + 1, MAX_GRID)
+    buffers = [x.new_empty((together, pattern.size, panel), dtype=dtype) for _ in range(stored)]
     partial = x.new_empty((together, schedule.partial_sums + 1, panel), dtype=dtype)
-    out = torch.empty_like(x)
+    out = x.new_empty((pattern.size, width))
 
     if isinstance(weights, Tensor):  # They cannot be read without waiting for the card.
-        weights, adds = weights.contiguous(), [True] * (k + 1)
+        weights, adds = weights.contiguous(), [pattern.is_square] * (k + 1)
     else:
         weights, adds = matrix.memo(_to_device, tuple(weights)), [weight != 0 for weight in weights]
     kind = x.device, x.dtype, x.data_ptr() % 16, width, panel, None if bias is None else bias.dtype
 
     for first in range(0, panels, together):
         source = None if packs else x
-        for hop in reversed(range(k + packs)):
-            target, values, source_rows = buffers[hop % stored] if hop else out, matrix.values, size
+        for hop in reversed(range(steps)):
+            target, values, source_rows = buffers[hop % stored] if hop else out, matrix.values, pattern.size
             for runs in schedule.rounds[: 1 if source is None else None]:
-                count, tile = (size, 4 * rows) if source is None else (runs.starts.shape[0], rows)
+                count, tile = (pattern.size, 4 * rows) if source is None else (len(runs.starts), rows)
                 launch(
                     kernels.step,
                     (kind, source is None, source is x, values is None, adds[hop], hop == 0),
-                    (-(-count // tile), min(together, panels - first), 1),
-                    *(*runs, values, matrix.row_scale, matrix.col_scale, x, weights, None if hop else bias),
-                    *(source, target, partial, count, size, schedule.partial_sums, source_rows, width, first, hop),
-                    *(source is x, adds[hop], hop == 0, panel, lanes, tile),
+                    (ceil_div(count, tile), min(together, panels - first), 1),
+                    starts=runs.starts,
+                    lengths=runs.lengths,
+                    targets=runs.targets,
+                    indices=runs.indices,
+                    values=values,
+                    row_scale=matrix.row_scale,
+                    col_scale=matrix.col_scale,
+                    x=x,
+                    weights=weights,
+                    bias=None if hop else bias,
+                    source=source,
+                    target=target,
+                    partial=partial,
+                    runs=count,
+                    size=pattern.size,
+                    partial_sums=schedule.partial_sums,
+                    source_rows=source_rows,
+                    width=width,
+                    first_panel=first,
+                    hop=hop,
+                    UNPACKED=source is x,
+                    ADD=adds[hop],
+                    LAST=hop == 0,
+                    PANEL=panel,
+                    LANES=lanes,
+                    ROWS=tile,
                 )
                 source, values, source_rows = partial, None, schedule.partial_sums
             source = target
@@ -71,7 +95,7 @@ def _run(
 def _panel_width(width: int, matrix: Matrix) -> int:
     widest, pattern = PANEL_BYTES // matrix.dtype.itemsize, matrix.pattern
     if width <= widest:
-        return -(-width // 8) * 8
+        return round_up(width, 8)
     return widest // 2 if pattern.nnz > HALVE_FROM * pattern.size else widest
 
 
@@ -85,7 +109,7 @@ def _schedule(pattern: Pattern) -> Schedule:
     A few hops make random features alike within a community. Their signs then serve as its name.
     """
     schedule = plan(pattern)
-    if pattern.size < REGROUP_FROM or pattern.single_use:
+    if pattern.size < REGROUP_FROM or pattern.single_use or not pattern.is_square:
         return schedule
     degrees = pattern.indptr.diff().clamp(min=1).float()
     averaging = Matrix(pattern, None, 1 / degrees, torch.ones_like(degrees))
@@ -99,10 +123,18 @@ def _schedule(pattern: Pattern) -> Schedule:
 
 def edge_dots(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
     out, width = left.new_empty(pattern.nnz), left.shape[1]
-    lanes = min(next_power_of_2(width), 64)
+    lanes = min(next_power_of_two(width), 64)
+    entries = 2048 // lanes
     with torch.cuda.device_of(left):
-        kernels.edge_dots[(-(-pattern.nnz * lanes // 2048),)](
-            pattern.memo(Pattern.rows), pattern.indices, left.contiguous(), right.contiguous(), out,
-            pattern.nnz, width, lanes, 2048 // lanes,
-        )  # fmt: skip
+        kernels.edge_dots[(ceil_div(pattern.nnz, entries),)](
+            rows=pattern.memo(Pattern.rows),
+            columns=pattern.indices,
+            left=left.contiguous(),
+            right=right.contiguous(),
+            out=out,
+            nnz=pattern.nnz,
+            width=width,
+            LANES=lanes,
+            ROWS=entries,
+        )
     return out

@@ -1,4 +1,7 @@
-"""The code that runs on the card. Each program holds a tile of ROWS by LANES sums."""
+"""The code that runs on the card. Each program holds a tile of ROWS by LANES sums.
+
+Triton cuts an argument annotated `int` to 32 bits, so a count of entries or of words is `tl.int64`.
+"""
 
 import triton
 import triton.language as tl
@@ -96,7 +99,7 @@ def edge_dots(
     left: tl.tensor,
     right: tl.tensor,
     out: tl.tensor,
-    nnz: int,
+    nnz: tl.int64,
     width: int,
     LANES: tl.constexpr,
     ROWS: tl.constexpr,
@@ -119,7 +122,7 @@ def edge_dots(
 def digest(
     words: tl.tensor,
     sums: tl.tensor,
-    count: int,
+    count: tl.int64,
     STRIDE: tl.constexpr,
     FIRST: tl.constexpr,
     SECOND: tl.constexpr,

@@ -11,8 +11,9 @@ _DIRECT = Version(triton.__version__) >= Version("3.3")
 _compiled: dict[Hashable, Any] = {}
 
 
-def launch(kernel: Any, variant: Hashable, grid: tuple[int, int, int], *args: Any) -> None:
+def launch(kernel: Any, variant: Hashable, grid: tuple[int, int, int], **arguments: Any) -> None:
     """Run `kernel`. `variant` must differ wherever Triton would compile it differently."""
+    args = [arguments[name] for name in kernel.arg_names]
     compiled = _compiled.get(variant)
     if compiled is not None:
         compiled[grid](*args)

@@ -30,7 +30,8 @@ def build_matrix(edges: np.ndarray, nodes: int, directed: bool, device: torch.de
     if not directed:
         _drop_repeats(indptr, indices, np.full(nodes, -1, np.int32))
         indices.resize(indptr[-1], refcheck=False)  # Shrinks in place.
-    pattern = Pattern(torch.from_numpy(indptr).to(device), torch.from_numpy(indices).to(device))
+    offsets, neighbours = torch.from_numpy(indptr).to(device), torch.from_numpy(indices).to(device)
+    pattern = Pattern(offsets, neighbours, single_use=offsets.is_cpu)  # The budget has no room for a renumbered copy.
     return normalize(pattern, None, "in", torch.float32)
 
 

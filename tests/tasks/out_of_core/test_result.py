@@ -111,7 +111,9 @@ def test_offsets_past_two_to_the_31(tmp_path):
         huge("s", nodes, "f4"),
     )
     x[a], x[b], scale[a:] = 1, 10, 1
-    job = cursors, indices, None, scale, scale, x, np.float32([0, 0, 1]), np.zeros(16, "f4"), x
-    for step in range(3):
-        hops._step(0, step, a, nodes, buffers, *job, simd.prototype(x.dtype, 16))
+    matrix = cursors, indices, None, scale, scale, np.empty(0, np.int32)
+    job = hops.Job(*matrix, x, np.float32([0, 0, 1]), np.zeros(16, "f4"), x, simd.prototype(x.dtype, 16))
+    hops._pack(0, a, nodes, buffers[0], job)
+    for hop in 1, 2:
+        hops._hop(0, hop, a, nodes, *buffers, job)
     assert x[a:, 15].tolist() == [12, 11]

@@ -1,0 +1,42 @@
+"""Cutting the feature columns into panels, each of which makes all k hops while it is in the cache."""
+
+from functools import cache
+from typing import NamedTuple
+
+from sgc_dgl.kernels.cpu.simd import CACHE_LINE, register_bytes
+from sgc_dgl.kernels.matrix import Pattern
+from sgc_dgl.kernels.sizes import ceil_div, next_power_of_two, round_up
+
+HALVE_FROM = 128  # The mean degree from which staying in the cache gains more than narrower panels cost.
+
+
+class Run(NamedTuple):
+    """Equal panels, side by side."""
+
+    first_column: int
+    panels: int
+    lanes: int
+
+
+def cut_columns(width: int, itemsize: int, pattern: Pattern) -> list[Run]:
+    """Cut the columns into panels, the widest first."""
+    lines = 4 if register_bytes() == 64 and pattern.nnz <= HALVE_FROM * pattern.size else 2
+    return _cut_columns(width, CACHE_LINE // itemsize, lines)
+
+
+@cache
+def _cut_columns(width: int, line: int, lines: int) -> list[Run]:
+    """Panels of up to `lines` cache lines of `line` numbers.
+
+    Columns that need several panels get at least three, so that two buffers are smaller than the result. Where the
+    padding of the last one would be a large share of the work, it is a narrower one.
+    """
+    if width <= line:
+        return [Run(0, 1, max(line // 4, next_power_of_two(width)))]
+    if width <= max(lines, 3) * line:
+        return [Run(0, 1, round_up(width, line))]
+    lanes = round_up(ceil_div(width, max(ceil_div(width, lines * line), 3)), line)
+    whole, rest = divmod(width, lanes)
+    if 0 < rest <= lanes - line and whole < 5:
+        return [Run(0, whole, lanes), Run(whole * lanes, 1, _cut_columns(rest, line, lines)[0].lanes)]
+    return [Run(0, ceil_div(width, lanes), lanes)]
