@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sgc_dgl.compat import make_dgl_importable
+from sgc_dgl.export_hook import register_ops_with_export
 
 if TYPE_CHECKING:
     from sgc_dgl import datasets, filters
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from sgc_dgl.tasks.out_of_core import precompute
     from sgc_dgl.tasks.text import TextClassifier
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "SGC",
     "SSGC",
@@ -71,3 +72,4 @@ def __dir__() -> list[str]:
 
 
 make_dgl_importable()
+register_ops_with_export()

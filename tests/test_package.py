@@ -1,18 +1,12 @@
 """What importing and installing the package must and must not do."""
 
-import os
-import subprocess
-import sys
+import ast
+from pathlib import Path
 
 import pytest
 
 import sgc_dgl
-
-
-def run(program, **environment):
-    done = subprocess.run([sys.executable, "-c", program], env=os.environ | environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+from tests.processes import run
 
 
 def test_every_public_name_exists():
@@ -32,45 +26,6 @@ print(*sys.modules)
     assert not {"pandas", "matplotlib", "sklearn", "ogb", "triton", "dgl", "torch._dynamo"} & set(loaded)
 
 
-def test_a_later_process_does_not_compile_again():
-    program = """
-import numba.core.event, torch, sgc_dgl
-with numba.core.event.install_recorder("numba:compile") as recorder:
-    sgc_dgl.SSGC(400, 20)(torch.randint(2000, (2, 50_000)), torch.ones(2000, 400)).sum().backward()
-print(len(recorder.buffer))
-"""
-    run(program)
-    assert run(program).strip() == "0"
-
-
-def test_kernels_compiled_by_different_processes_work_side_by_side(tmp_path):
-    program = """
-import torch, sgc_dgl
-edges = torch.randint(50, (2, 300))
-for width in {}:
-    feat = torch.randn(50, width)
-    ours, torchs = (sgc_dgl.propagate(edges, feat, (0, 0, 1), backend=name) for name in ("numba", "torch"))
-    torch.testing.assert_close(ours, torchs)
-"""
-    for widths in [16], [32], [48], [16, 32, 48]:
-        run(program.format(widths), NUMBA_CACHE_DIR=str(tmp_path))
-    # What a race between two of those processes can leave: one's code in the other's file.
-    first, second, _ = sorted(tmp_path.rglob("*_run_panels*.nbc"))
-    second.write_bytes(first.read_bytes())
-    run(program.format([32]), NUMBA_CACHE_DIR=str(tmp_path))
-
-
-def test_it_runs_where_no_compiled_code_can_be_kept():
-    """Root can write anywhere, so the read-only install and home are imitated by refusing each cache folder."""
-    program = """
-import numba.core.caching, torch, sgc_dgl
-def refuse(self): raise PermissionError
-numba.core.caching._CacheLocator.ensure_cache_path = refuse
-print(sgc_dgl.propagate(torch.tensor([[0], [1]]), torch.ones(2, 1), (0, 1), self_loops="none").tolist())
-"""
-    assert run(program).strip() == "[[0.0], [1.0]]"
-
-
 def test_dgl_imports_after_it_without_writing_to_the_home(dgl, tmp_path):
     run("import os; os.environ.pop('DGLBACKEND', None); import sgc_dgl, dgl.nn", HOME=str(tmp_path))
     assert not (tmp_path / ".dgl").exists()
@@ -84,3 +39,23 @@ try: sgc_dgl.propagate(torch.tensor([[0], [1]]), torch.ones(2, 1), (0, 1), backe
 except ValueError as error: print(error)
 """
     assert "runs on cuda, but feat is on cpu" in run(program, TRITON_INTERPRET="0")
+
+
+LEVELS = [
+    *("cli", "tables datasets", "tasks", "learning", "nn", "propagation", "graph", "kernels"),
+    "atomic compat export_hook filters progress sparse_checks",
+]
+
+
+def test_imports_point_one_way():
+    level = {name: depth for depth, names in enumerate(LEVELS) for name in names.split()}
+    level |= {name: level[home.split(".")[0]] for home, names in sgc_dgl._HOMES.items() for name in names}
+    root, upwards = Path(sgc_dgl.__file__).parent, []
+    for path in root.rglob("*.py"):
+        home = path.relative_to(root).parts[0].removesuffix(".py")
+        for node in () if home.startswith("__") else ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom | ast.Import):
+                names = [".".join(filter(None, (getattr(node, "module", None), alias.name))) for alias in node.names]
+                used = {name.split(".")[1] for name in names if name.startswith("sgc_dgl.")} - {"__version__"}
+                upwards += [(path.name, name) for name in used if level.get(name, -1) < level[home]]
+    assert upwards == []

@@ -1,17 +1,35 @@
 """Reading each accepted form of graph as a checked list of edges."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from sgc_dgl.compat import is_dgl_graph
+from sgc_dgl.graph.schema import Relation, read_schema
 from sgc_dgl.kernels.matrix import MAX_NODES
 from sgc_dgl.sparse_checks import check_sparse, is_scipy_sparse
 
-Graph: TypeAlias = Any
-"""A `DGLGraph`, a (2, E) integer tensor or array, a SciPy or torch sparse matrix, or an `Operator`."""
+if TYPE_CHECKING:
+    from dgl import DGLGraph
+    from scipy.sparse import sparray, spmatrix
+
+    from sgc_dgl.graph.operator import Operator
+
+Graph: TypeAlias = Union["DGLGraph", Tensor, np.ndarray, tuple[Tensor, Tensor], "sparray", "spmatrix", "Operator"]
+"""A `DGLGraph`, a (2, E) integer tensor or array, a pair `(u, v)`, a SciPy or torch sparse matrix, or an `Operator`."""
+
+_FORMS = (
+    "a DGLGraph, a (2, E) integer tensor, a pair (u, v), a SciPy or torch sparse matrix, or the result of prepare()"
+)
+# What to pass in place of another library's graph, by the name of that library.
+_ADVICE = {
+    "torch_geometric": "Pass its parts: layer(data.edge_index, data.x).",
+    "torch_sparse": "PyG's adj_t is our transpose, so pass adj_t.t().to_torch_sparse_coo_tensor().",
+    "networkx": "Pass networkx.to_scipy_sparse_array(graph), whose rows follow list(graph).",
+    "pandas": "Pass the two columns of node numbers: frame[['source', 'target']].to_numpy().T.",
+}
 
 
 class Edges(NamedTuple):
@@ -24,7 +42,11 @@ class Edges(NamedTuple):
 
 
 def read_edges(graph: Graph, num_nodes: int | None = None) -> Edges:
-    """List the edges of `graph`. Only a (2, E) list takes `num_nodes`: the other forms know their size."""
+    """List the edges of `graph`. Only a (2, E) list or a pair takes `num_nodes`: the other forms know their size."""
+    from sgc_dgl.graph.operator import Operator
+
+    if isinstance(graph, Operator):
+        return graph.edges()
     if is_dgl_graph(graph):
         edges = _of_dgl_graph(graph)
     elif isinstance(graph, Tensor) and graph.layout != torch.strided:
@@ -32,35 +54,87 @@ def read_edges(graph: Graph, num_nodes: int | None = None) -> Edges:
         entries = graph.to_sparse_coo().coalesce()
         edges = _of_matrix(graph.shape, entries.indices(), entries.values())
     elif is_scipy_sparse(graph):
-        check_sparse(graph, "graph")
-        entries = graph.tocoo()
-        edges = _of_matrix(graph.shape, torch.tensor(np.stack([entries.row, entries.col])), torch.tensor(entries.data))
-    elif isinstance(graph, Tensor | np.ndarray):
-        edges = _of_edge_list(graph, num_nodes)
+        edges = _of_scipy_matrix(graph)
+    elif is_edge_list(graph):
+        edges = _of_edge_list(as_edge_list(graph), num_nodes)
     else:
-        raise TypeError(
-            "graph must be a DGLGraph, a (2, E) integer tensor, a SciPy or torch sparse matrix, or the result of "
-            f"prepare(), but is a {type(graph).__name__}."
-        )
+        refuse_other_libraries(graph)
+        raise TypeError(f"graph must be {_FORMS}, but is a {type(graph).__name__}.")
     _check_ids(edges)
     return edges
+
+
+def refuse_other_libraries(graph: object) -> None:
+    """Say what to pass in place of a graph of PyG, networkx or the like."""
+    for kind in () if isinstance(graph, Tensor) else type(graph).__mro__:  # PyG's EdgeIndex is a tensor.
+        advice = _ADVICE.get(kind.__module__.partition(".")[0])
+        if advice is not None:
+            raise TypeError(f"graph must be {_FORMS}, but is a {type(graph).__name__}. {advice}")
+
+
+def is_edge_list(graph: object) -> bool:
+    """Tell whether `graph` is a dense array or a pair of them."""
+    if isinstance(graph, (tuple, list)):
+        return len(graph) == 2 and all(isinstance(ends, (Tensor, np.ndarray)) for ends in graph)
+    return isinstance(graph, np.ndarray) or (isinstance(graph, Tensor) and graph.layout == torch.strided)
+
+
+def as_edge_list(graph: Any) -> Tensor:
+    """Return a dense array or a pair of them as a (2, E) tensor of int32 or int64. The ids are not looked at."""
+    if isinstance(graph, (tuple, list)):
+        source, target = (_as_tensor(ends) for ends in graph)
+        if source.ndim != 1 or source.shape != target.shape:
+            raise ValueError(
+                f"A pair (u, v) must be two vectors of one length, but has shapes {tuple(source.shape)} and "
+                f"{tuple(target.shape)}."
+            )
+        graph = torch.stack([source, target])
+    pairs = _as_tensor(graph)
+    if pairs.ndim != 2 or pairs.shape[0] != 2:
+        raise ValueError(
+            f"A dense graph must list its edges in shape (2, E), but has shape {tuple(pairs.shape)}. "
+            "Transpose a list of shape (E, 2), and pass an adjacency matrix as a sparse one."
+        )
+    if pairs.is_floating_point() or pairs.is_complex() or pairs.dtype == torch.bool:
+        raise TypeError(f"graph must hold integer node ids, but its dtype is {pairs.dtype}. Convert it with .long().")
+    return pairs if pairs.dtype == torch.int32 else pairs.long()
+
+
+def _relation_edges(graph: Any, relation: Relation | None) -> tuple[Tensor, Tensor]:
+    """The sources and the targets of one relation of a DGL graph, in edge-id order."""
+    source, target, ids = graph.edges("all", None, relation)  # The one order that works in every restricted format.
+    if torch.equal(ids, torch.arange(len(ids), dtype=ids.dtype, device=ids.device)):
+        return source, target
+    source, target = (torch.empty_like(ends).index_copy_(0, ids.long(), ends) for ends in (source, target))
+    return source, target
+
+
+def _as_tensor(array: Tensor | np.ndarray) -> Tensor:
+    if isinstance(array, Tensor):
+        return array
+    return torch.from_numpy(array.astype(np.int64 if array.dtype.kind in "iu" else array.dtype))
 
 
 def _of_dgl_graph(graph: Any) -> Edges:
     if graph.is_block:
         raise ValueError(
-            "graph is a DGL block, which lacks the degrees and the further hops that the filter needs. "
-            "To mini-batch, pass the whole graph and its features with nodes=<the batch's node ids>."
+            "graph is a DGL block, which lacks the degrees that the filter needs. Only the layers, the models, "
+            "propagate and hop_features take blocks, with parent=<the graph that was sampled>."
         )
-    if not graph.is_homogeneous:
-        raise ValueError(
-            f"graph must have one node type and one edge type, but has {graph.ntypes} and {graph.etypes}. "
-            "Pick one relation with graph[etype], or merge them with dgl.to_homogeneous."
-        )
-    source, target, ids = graph.edges("all", order=None)  # The one call that works in every restricted format.
-    if not torch.equal(ids, torch.arange(len(ids), dtype=ids.dtype, device=ids.device)):
-        source, target = (torch.empty_like(end).index_copy_(0, ids.long(), end) for end in (source, target))
-    return Edges(source, target, None, graph.num_nodes())
+    if graph.is_homogeneous:
+        return Edges(*_relation_edges(graph, None), None, graph.num_nodes())
+    schema, sources, targets = read_schema(graph), [], []
+    for relation in schema.edges:
+        source, target = _relation_edges(graph, relation)
+        sources.append(source.long() + schema.first_node(relation[0]))
+        targets.append(target.long() + schema.first_node(relation[2]))
+    return Edges(torch.cat(sources), torch.cat(targets), None, sum(schema.nodes.values()))
+
+
+def _of_scipy_matrix(matrix: Any) -> Edges:
+    check_sparse(matrix, "graph")
+    entries = matrix.tocoo()
+    return _of_matrix(matrix.shape, torch.tensor(np.stack([entries.row, entries.col])), torch.tensor(entries.data))
 
 
 def _of_matrix(shape: tuple[int, ...], ends: Tensor, weight: Tensor) -> Edges:
@@ -72,17 +146,7 @@ def _of_matrix(shape: tuple[int, ...], ends: Tensor, weight: Tensor) -> Edges:
     return Edges(ends[0], ends[1], weight, shape[0])
 
 
-def _of_edge_list(pairs: Tensor | np.ndarray, num_nodes: int | None) -> Edges:
-    if pairs.ndim != 2 or len(pairs) != 2:
-        raise ValueError(
-            f"A dense graph must list its edges in shape (2, E), but has shape {tuple(pairs.shape)}. "
-            "Transpose a list of shape (E, 2), and pass an adjacency matrix as a sparse one."
-        )
-    if isinstance(pairs, np.ndarray):
-        pairs = torch.from_numpy(pairs.astype(np.int64 if pairs.dtype.kind in "iu" else pairs.dtype))
-    if pairs.is_floating_point() or pairs.is_complex() or pairs.dtype == torch.bool:
-        raise TypeError(f"graph must hold integer node ids, but its dtype is {pairs.dtype}. Convert it with .long().")
-    pairs = pairs if pairs.dtype == torch.int32 else pairs.long()
+def _of_edge_list(pairs: Tensor, num_nodes: int | None) -> Edges:
     if num_nodes is None:
         num_nodes = int(pairs.max()) + 1 if pairs.numel() else 0
     return Edges(pairs[0], pairs[1], None, num_nodes)

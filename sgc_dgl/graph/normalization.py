@@ -1,7 +1,6 @@
-"""Degrees and their scaling. Sums run along CSR rows in float64, so they have the same bits on every run."""
+"""Degrees and their scaling. Sums are taken in float64 and in a fixed order, so every run has the same bits."""
 
 import math
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,8 +8,8 @@ from torch import Tensor
 from sgc_dgl.kernels import Matrix, Pattern
 
 
-def check_weights(edge_weight: Tensor, num_edges: int) -> Tensor:
-    """Return the weights as a vector, or refuse them."""
+def check_weight_shape(edge_weight: Tensor, num_edges: int) -> Tensor:
+    """Return the weights as a vector, without reading them."""
     if not isinstance(edge_weight, Tensor) or edge_weight.is_complex():
         kind = getattr(edge_weight, "dtype", "")
         raise TypeError(f"edge_weight must be a tensor of real numbers, but is a {type(edge_weight).__name__} {kind}.")
@@ -19,71 +18,78 @@ def check_weights(edge_weight: Tensor, num_edges: int) -> Tensor:
             f"edge_weight must have one weight for each edge, in shape ({num_edges},) or ({num_edges}, 1), "
             f"but has shape {tuple(edge_weight.shape)}. Give none for the self-loops that the layer adds."
         )
-    weight = edge_weight.reshape(-1)
-    if num_edges and not all(0 <= bound.item() < math.inf for bound in weight.detach().aminmax()):
-        edge = int(((weight < 0) | ~weight.isfinite()).nonzero()[0])
-        raise ValueError(f"edge_weight must be finite and not negative, but edge {edge} weighs {weight[edge].item()}.")
-    return weight
+    return edge_weight.reshape(-1)
+
+
+def check_weight_values(weight: Tensor, edge_ids: Tensor | None = None) -> None:
+    """Refuse a weight that is negative or not finite. `edge_ids` says whose they are, if they are not all."""
+    if len(weight) and not all(0 <= bound.item() < math.inf for bound in weight.detach().aminmax()):
+        at = int(((weight < 0) | ~weight.isfinite()).nonzero()[0])
+        edge = at if edge_ids is None else int(edge_ids[at])
+        raise ValueError(f"edge_weight must be finite and not negative, but edge {edge} weighs {weight[at].item()}.")
 
 
 def normalize(pattern: Pattern, weight: Tensor | None, degree: str, dtype: torch.dtype) -> Matrix:
     """Scale a graph by its degrees. `weight` is in edge-id order, and the added self-loops after it weigh 1."""
     differentiable = weight is not None and weight.requires_grad and torch.is_grad_enabled()
+    if weight is not None and not weight.detach().sum(dtype=torch.float64).isfinite():
+        raise ValueError(f"edge_weight is too large for features of {dtype}. Scale the weights down.")
     values = None
     if weight is not None and (differentiable or not bool((weight == 1).all())):
-        values = pattern.arrange(torch.cat([weight, weight.new_ones(pattern.nnz - len(weight))]))
-    if degree == "in":
-        row_scale = col_scale = _scale(pattern, values, dtype)
-    else:
-        col_scale = _scale(pattern.T, None if values is None else pattern.T.arrange(values), dtype)
-        row_scale = col_scale if degree == "out" else _scale(pattern, values, dtype)
-    if values is None or not differentiable:
-        return Matrix(pattern, values, row_scale, col_scale)
-    # With the scales folded into the values, one gradient for each entry carries everything back to the weights.
-    at_columns = torch.empty_like(values).index_copy(
-        0, pattern.memo(_transposition), _Repeat.apply(col_scale, pattern.T)
-    )
-    return Matrix.unscaled(pattern, _Repeat.apply(row_scale, pattern) * values * at_columns)
+        values = pattern.arrange(with_loops(weight, pattern.nnz))
+    if values is not None and differentiable:
+        # With the scales folded into the values, one gradient for each entry carries everything back to the weights.
+        rows = pattern.memo(Pattern.rows)
+        return Matrix.unscaled(pattern, normalized_values(rows, pattern.indices, values, pattern.size, degree))
+    in_scale = None if degree == "out" else scale_of(_row_sums(pattern, values)).to(dtype)
+    out_scale = None if degree == "in" else scale_of(_column_sums(pattern, values)).to(dtype)
+    return Matrix(pattern, values, *ends_scales(in_scale, out_scale))
 
 
-def _scale(pattern: Pattern, values: Tensor | None, dtype: torch.dtype) -> Tensor:
-    """Each row's `degree^-1/2`. A zero degree counts as 1, which also keeps its gradient finite."""
+def normalized_values(rows: Tensor, columns: Tensor, values: Tensor, size: int, degree: str) -> Tensor:
+    """The entries of S from those of A, in operations that autograd and every tracer can follow."""
+    in_scale = None if degree == "out" else scale_of(sum_at(rows, values, size))
+    out_scale = None if degree == "in" else scale_of(sum_at(columns, values, size))
+    row_scale, col_scale = ends_scales(in_scale, out_scale)
+    return (take(row_scale, rows) * values * take(col_scale, columns)).to(values.dtype)
+
+
+def ends_scales(in_scale: Tensor | None, out_scale: Tensor | None) -> tuple[Tensor, Tensor]:
+    """The scales of an edge's destination and of its source. Where only one kind is given, it serves both."""
+    given = [scale for scale in (in_scale, out_scale) if scale is not None]
+    return given[0], given[-1]
+
+
+def scale_of(degrees: Tensor) -> Tensor:
+    """`degree^-1/2`. A zero degree counts as 1, which also keeps its gradient finite."""
+    return torch.where(degrees > 0, degrees, 1).rsqrt()
+
+
+def with_loops(weight: Tensor, entries: int) -> Tensor:
+    """The weights of the edges, then 1 for each added self-loop."""
+    return torch.cat([weight, weight.new_ones(entries - weight.shape[0])])
+
+
+def sum_at(nodes: Tensor, values: Tensor, size: int) -> Tensor:
+    """Add up the values of each node. On each device, this and `take` use the call that has a fixed order there."""
+    zeros = torch.zeros(size, dtype=torch.float64, device=values.device)
+    if values.is_cpu:
+        return zeros.index_add(0, nodes, values.double())
+    return zeros.index_put((nodes.long(),), values.double(), accumulate=True)
+
+
+def take(numbers: Tensor, nodes: Tensor) -> Tensor:
+    """`numbers[nodes]`, whose gradient is `sum_at`."""
+    return numbers.index_select(0, nodes) if numbers.is_cpu else numbers[nodes]
+
+
+def _row_sums(pattern: Pattern, values: Tensor | None) -> Tensor:
+    if values is None or pattern.nnz == 0:
+        return pattern.indptr.diff().double()
+    return torch.segment_reduce(values.double(), "sum", offsets=pattern.indptr, unsafe=True)
+
+
+def _column_sums(pattern: Pattern, values: Tensor | None) -> Tensor:
     if values is None:
-        return pattern.indptr.diff().clamp_(min=1).double().rsqrt_().to(dtype)
-    degrees = _RowSums.apply(values.double(), pattern)
-    if not degrees.isfinite().all():
-        raise ValueError(f"edge_weight is too large for features of {dtype}. Scale the weights down.")
-    return torch.where(degrees > 0, degrees, 1).rsqrt().to(dtype)
-
-
-def _transposition(pattern: Pattern) -> Tensor:
-    """Where each entry of the transpose stands in `pattern`."""
-    return pattern.T.arrange(torch.arange(pattern.nnz, device=pattern.device))
-
-
-class _RowSums(torch.autograd.Function):
-    """From a number for each entry to their sum in each row. `_Repeat` is its gradient."""
-
-    @staticmethod
-    def forward(ctx: Any, values: Tensor, pattern: Pattern) -> Tensor:
-        ctx.pattern = pattern
-        if pattern.nnz == 0:
-            return values.new_zeros(pattern.size)
-        return torch.segment_reduce(values.double(), "sum", offsets=pattern.indptr, unsafe=True).to(values.dtype)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        return _Repeat.apply(grad, ctx.pattern), None
-
-
-class _Repeat(torch.autograd.Function):
-    """From a number for each row to a copy at each of its entries. `_RowSums` is its gradient."""
-
-    @staticmethod
-    def forward(ctx: Any, numbers: Tensor, pattern: Pattern) -> Tensor:
-        ctx.pattern = pattern
-        return numbers.index_select(0, pattern.memo(Pattern.rows))
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        return _RowSums.apply(grad, ctx.pattern), None
+        return torch.bincount(pattern.indices, minlength=pattern.size).double()
+    return sum_at(pattern.indices, values, pattern.size)

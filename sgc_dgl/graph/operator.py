@@ -2,16 +2,20 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from sgc_dgl.compat import is_dgl_graph
 from sgc_dgl.graph.edges import Edges, Graph, read_edges
-from sgc_dgl.graph.normalization import check_weights, normalize
+from sgc_dgl.graph.kept import kept_with
+from sgc_dgl.graph.normalization import check_weight_shape, check_weight_values, normalize
+from sgc_dgl.graph.schema import EdgeWeight, Schema, read_schema
 from sgc_dgl.kernels import Matrix, Pattern
 from sgc_dgl.kernels.fingerprint import fingerprint
 from sgc_dgl.kernels.memo import Memoizing, lasting
+from sgc_dgl.kernels.tracing import is_compiling
 
 SELF_LOOPS = ("missing", "always", "none")
 DEGREES = ("in", "out", "both")
@@ -34,6 +38,7 @@ class Operator(Memoizing):
     self_loops: str
     degree: str
     transposed: bool = False
+    schema: Schema | None = None  # The types of a `DGLGraph`.
 
     @property
     def num_nodes(self) -> int:
@@ -42,28 +47,52 @@ class Operator(Memoizing):
     @property
     def T(self) -> "Operator":
         """The operator `S^T`, which is what gradients flow through."""
-        return self.memo(_transposed)
+        return _transposed(self) if is_compiling() else self.memo(_transposed)
 
     @property
     def needs_grad(self) -> bool:
         """Whether a gradient must reach the edge weights."""
         return self._weight is not None and self._weight.requires_grad and torch.is_grad_enabled()
 
-    def weighted(self, edge_weight: Tensor | None) -> "Operator":
+    def weighted(self, edge_weight: EdgeWeight | None) -> "Operator":
         """This operator with `edge_weight`, which is not copied, on its edges."""
-        if edge_weight is None:
+        weight = None if edge_weight is None else self.join_weights(edge_weight)
+        if weight is None:
             return self
+        check_weight_values(weight)
+        return replace(self, _weight=weight)
+
+    def join_weights(self, edge_weight: EdgeWeight) -> Tensor | None:
+        """Return `edge_weight` as one vector that fits this graph, without reading it."""
+        self.check_unweighted()
+        if self.schema is not None:
+            return self.schema.join_weights(edge_weight)
+        return check_weight_shape(edge_weight, self.num_edges)  # type: ignore[arg-type]
+
+    def check_unweighted(self) -> None:
+        """Refuse a second set of weights."""
         if self._weight is not None:
             raise ValueError(
                 "edge_weight was given, but the graph has its own weights, as a sparse matrix or from prepare(). "
                 "Leave edge_weight out, or pass the graph as a (2, E) tensor."
             )
-        return replace(self, _weight=check_weights(edge_weight, self.num_edges))
+
+    def edges(self) -> Edges:
+        """The graph's own edges and weights, without the added self-loops. Those of `T` are reversed."""
+        entries = self._pattern.places()[: self.num_edges]
+        source, target = self._pattern.indices[entries].long(), self._pattern.rows()[entries].long()
+        weight = None if self._weight is None else self._weight.clone()
+        return Edges(*((target, source) if self.transposed else (source, target)), weight, self.num_nodes)
 
     def matrix(self, device: torch.device, dtype: torch.dtype) -> Matrix:
         """`S` for features of `dtype` on `device`. Half types are summed in float32."""
         dtype = torch.float64 if dtype == torch.float64 else torch.float32
         return _matrix(self, device, dtype) if self.needs_grad else self.memo(_matrix, device, dtype)
+
+    def tensors(self) -> list[Tensor]:
+        """All that a custom op needs of it: the CSR arrays, then the weights if there are any."""
+        parts = self._pattern.indptr, self._pattern.indices, self._pattern.origin, self._weight
+        return [part for part in parts if part is not None]
 
     def fingerprint(self) -> Hashable:
         """A value that is equal only for equal operators, whichever objects they came from."""
@@ -72,12 +101,13 @@ class Operator(Memoizing):
     def __repr__(self) -> str:
         fields = ("num_nodes", "num_edges", "self_loops", "degree")
         shown = ", ".join(f"{field}={getattr(self, field)!r}" for field in fields)
-        return f"Operator({shown}, weighted={self._weight is not None}){'.T' * self.transposed}"
+        described = f"Operator({shown}, weighted={self._weight is not None})"
+        return f"{described}.T" if self.transposed else described
 
 
 def prepare(
     graph: Graph,
-    edge_weight: Tensor | None = None,
+    edge_weight: EdgeWeight | None = None,
     *,
     num_nodes: int | None = None,
     self_loops: str = MISSING,
@@ -86,46 +116,40 @@ def prepare(
     """Convert a graph once, for use in many calls. Later edits to the graph or the weights do not reach the result.
 
     Args:
-        graph: A `DGLGraph`, a (2, E) integer tensor, or a sparse matrix of `A[source, destination]`.
-        edge_weight: Finite, non-negative weights of shape (E,) or (E, 1), in edge-id order.
+        graph: A `DGLGraph`, a (2, E) integer tensor, a pair `(u, v)`, or a sparse matrix of `A[source, destination]`.
+        edge_weight: Finite, non-negative weights of shape (E,) or (E, 1), in edge-id order. For a heterograph, a dict.
         num_nodes: For a (2, E) tensor whose last nodes have no edges. The default is its largest id plus one.
         self_loops: `"missing"` gives a loop of weight 1 to each node that has none, `"always"` to
             every node, and `"none"` to no node.
         degree: Which degrees scale an edge: `"in"`, `"out"`, or `"both"` for the source's out-degree
             and the destination's in-degree.
     """
-    with lasting(torch.is_grad_enabled()):
-        operator = operator_for(graph, num_nodes, None, self_loops, degree).weighted(edge_weight)
-        if num_nodes not in (None, operator.num_nodes):
-            raise ValueError(
-                f"graph has {operator.num_nodes} nodes, but num_nodes, or the rows of feat, is {num_nodes}."
-            )
-        if operator is graph or operator._weight is None:
-            return operator
-        return replace(operator, _weight=operator._weight.clone())
+    return lasting(_prepare, graph, edge_weight, num_nodes, self_loops, degree, grad=torch.is_grad_enabled())
 
 
 def operator_for(
-    graph: Graph, num_nodes: int | None, device: torch.device | None, self_loops: str, degree: str
+    graph: Any, num_nodes: int | None, device: torch.device | None, self_loops: str, degree: str
 ) -> Operator:
     """Return the operator of `graph`: itself, the one kept with a `DGLGraph`, or a new one built on `device`."""
-    check_normalization(self_loops, degree)
     if isinstance(graph, Operator):
-        for name, asked, held in ("self_loops", self_loops, graph.self_loops), ("degree", degree, graph.degree):
-            if asked != held and not isinstance(asked, _Default):
-                raise ValueError(
-                    f"{name} is {asked!r}, but graph was prepared with {held!r}. Pass it to prepare() too."
-                )
-        return graph
-    choices = str(self_loops), str(degree)
+        return check_prepared(graph, self_loops, degree)
+    check_normalization(self_loops, degree)
     kept: dict[Hashable, Operator] = {}
     if is_dgl_graph(graph) and not graph.is_block:
-        # `_graph` is replaced by every change of structure and left out of copies, which the graph itself is not.
-        kept, device = vars(graph._graph).setdefault("_sgc_operators", kept), device or graph.device
-    if (device, choices) not in kept:
-        with lasting(torch.is_grad_enabled()):
-            kept[device, choices] = _build(read_edges(graph, num_nodes), device, *choices)
-    return kept[device, choices]
+        kept, device = kept_with(graph), device or graph.device
+    key = device, str(self_loops), str(degree)
+    if key not in kept:
+        kept[key] = lasting(_build, graph, num_nodes, *key, grad=torch.is_grad_enabled())
+    return kept[key]
+
+
+def check_prepared(operator: Operator, self_loops: str, degree: str) -> Operator:
+    """Refuse a choice that differs from the one that `operator` was prepared with."""
+    for name, asked, held in ("self_loops", self_loops, operator.self_loops), ("degree", degree, operator.degree):
+        if not isinstance(asked, _Default) and asked != held:
+            check_normalization(self_loops, degree)
+            raise ValueError(f"{name} is {asked!r}, but graph was prepared with {held!r}. Pass it to prepare() too.")
+    return operator
 
 
 def check_normalization(self_loops: str, degree: str) -> None:
@@ -135,7 +159,19 @@ def check_normalization(self_loops: str, degree: str) -> None:
             raise ValueError(f"{name} must be one of {choices}, but is {value!r}.")
 
 
-def _build(edges: Edges, device: torch.device | None, self_loops: str, degree: str) -> Operator:
+def _prepare(
+    graph: Graph, edge_weight: EdgeWeight | None, num_nodes: int | None, self_loops: str, degree: str
+) -> Operator:
+    operator = operator_for(graph, num_nodes, None, self_loops, degree).weighted(edge_weight)
+    if num_nodes not in (None, operator.num_nodes):
+        raise ValueError(f"graph has {operator.num_nodes} nodes, but num_nodes, or the rows of feat, is {num_nodes}.")
+    if operator is graph or operator._weight is None:
+        return operator
+    return replace(operator, _weight=operator._weight.clone())
+
+
+def _build(graph: Graph, num_nodes: int | None, device: torch.device | None, self_loops: str, degree: str) -> Operator:
+    edges = read_edges(graph, num_nodes)
     source, target = edges.source.to(device), edges.target.to(device)
     if self_loops != "none":
         lacking = torch.ones(edges.num_nodes, dtype=torch.bool, device=source.device)
@@ -144,8 +180,9 @@ def _build(edges: Edges, device: torch.device | None, self_loops: str, degree: s
         loops = lacking.nonzero()[:, 0].to(source.dtype)
         if len(loops):
             source, target = torch.cat([source, loops]), torch.cat([target, loops])
-    pattern = Pattern.of(target, source, edges.num_nodes)
-    return Operator(pattern, None, len(edges.source), self_loops, degree).weighted(edges.weight)
+    pattern = Pattern.of(target, source, (edges.num_nodes, edges.num_nodes))
+    schema = read_schema(graph) if is_dgl_graph(graph) else None
+    return Operator(pattern, None, len(edges.source), self_loops, degree, schema=schema).weighted(edges.weight)
 
 
 def _structure(pattern: Pattern) -> Hashable:

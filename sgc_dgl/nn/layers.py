@@ -1,29 +1,34 @@
 """`Y = (sum_i c[i] S^i X) W + b`, with the hop weights `c` of SGC or SSGC."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import accumulate
 
 import torch
 from torch import Tensor, nn
 
 from sgc_dgl import filters
-from sgc_dgl.graph import IN, MISSING, Graph, Nodes, Operator, check_normalization, node_ids
+from sgc_dgl.graph import IN, MISSING, EdgeWeight, Graph, check_normalization
 from sgc_dgl.kernels import check_backend
+from sgc_dgl.kernels.tracing import is_traced
 from sgc_dgl.nn.cache import Cache
-from sgc_dgl.propagation.autograd import Weights
-from sgc_dgl.propagation.functional import apply_filter, bind
-from sgc_dgl.propagation.guards import entry_point
-from sgc_dgl.propagation.projection import project
-
-BACKWARD_START = 6e8  # A GPU moves this many numbers in the time it takes to start the hops from autograd's thread.
+from sgc_dgl.nn.order import is_plain, projects_first
+from sgc_dgl.propagation.autograd import Weights, keeps_own
+from sgc_dgl.propagation.binding import Arguments, Feat, GraphOrBlocks, Selection, bind
+from sgc_dgl.propagation.call import Call, Result, run_filter
+from sgc_dgl.propagation.features import dense_rows
+from sgc_dgl.propagation.guards import guarded
+from sgc_dgl.propagation.projection import project, select_rows
 
 
 class FilterLayer(nn.Module):
     """A polynomial filter followed by a linear map. A subclass only says what its `hop_weights` are."""
 
+    columns: dict[str, slice] | None = None  # Where each node type has a W of its own, its columns of `fc.weight`.
+
     def __init__(
         self,
-        in_feats: int,
+        in_feats: int | Mapping[str, int],
         out_feats: int,
         k: int,
         cached: bool = False,
@@ -39,6 +44,10 @@ class FilterLayer(nn.Module):
         check_backend(backend)
         self.k, self.cached, self.norm = k, cached, norm
         self.self_loops, self.degree, self.backend = self_loops, degree, backend
+        if isinstance(in_feats, Mapping):
+            ends = accumulate(in_feats.values())
+            self.columns = {key: slice(end - in_feats[key], end) for key, end in zip(in_feats, ends, strict=True)}
+            in_feats = sum(in_feats.values())
         self.fc = nn.Linear(in_feats, out_feats, bias=bias)
         self._cache = Cache()
         FilterLayer.reset_parameters(self)
@@ -50,56 +59,81 @@ class FilterLayer(nn.Module):
 
     def reset_parameters(self) -> None:
         """Draw the weights as `dgl.nn.SGConv` does: Xavier uniform, and a zero bias."""
-        nn.init.xavier_uniform_(self.fc.weight)
+        for columns in (self.columns or {"": slice(None)}).values():
+            nn.init.xavier_uniform_(self.fc.weight[:, columns])
         if self.fc.bias is not None:
             nn.init.zeros_(self.fc.bias)
 
-    @entry_point
     def forward(
         self,
-        graph: Graph,
-        feat: Tensor,
-        edge_weight: Tensor | None = None,
+        graph: GraphOrBlocks,
+        feat: Feat = None,  # type: ignore[assignment]  # So that `layer(data)` is told what to pass.
+        edge_weight: EdgeWeight | None = None,
         *,
-        nodes: Nodes | None = None,
+        nodes: Selection | None = None,
+        parent: Graph | None = None,
         use_cache: bool = True,
-    ) -> Tensor:
-        """Map features of shape (N, ..., in_feats) to (N, ..., out_feats), or to the rows at `nodes`.
+    ) -> Result:
+        """Map features of shape (N, ..., in_feats) to (N, ..., out_feats), or to some rows of that.
 
         The arguments are those of `propagate`. `use_cache=False` suspends `cached`, for features that are seen once.
         """
-        operator, weights = bind(graph, feat, edge_weight, self.self_loops, self.degree), self.hop_weights
-        flows_back = _needs_grad(operator, feat, weights)
-        if self.cached and use_cache and not flows_back:
-            settings = tuple(weights.tolist()) if isinstance(weights, Tensor) else weights, self.backend
-            compute = partial(apply_filter, operator, feat, weights, None, self.backend)
-            hidden = self._cache.get(operator, feat, settings, compute)
-            hidden = hidden if self.norm is None else self.norm(hidden.clone())  # `norm` may work in place.
-        elif self.norm is not None:
-            hidden = self.norm(apply_filter(operator, feat, weights, None, self.backend))  # It may mix the rows.
-        elif self._projects_first(operator, feat, flows_back):
-            first = partial(project, weight=self.fc.weight)
-            return apply_filter(operator, feat, weights, nodes, self.backend, first, self.fc.bias)
-        else:
-            return self.linear(apply_filter(operator, feat, weights, nodes, self.backend))
-        if nodes is not None:
-            hidden = hidden.index_select(0, node_ids(nodes, operator.num_nodes).to(hidden.device))
-        return self.linear(hidden)
+        given = Arguments(graph, feat, edge_weight, nodes, parent, self.self_loops, self.degree)
+        caches = self.cached and use_cache
+        return guarded(self._forward, given, caches, caches=caches)
 
     def linear(self, hidden: Tensor) -> Tensor:
         """What `self.fc` gives, sooner."""
-        return project(hidden, self.fc.weight, self.fc.bias) if _is_plain(self.fc) else self.fc(hidden)
+        return project(hidden, self.fc.weight, self.fc.bias) if is_plain(self.fc) else self.fc(hidden)
 
-    def _projects_first(self, operator: Operator, feat: Tensor, flows_back: bool) -> bool:
-        """`S (X W) = (S X) W`, so take the side on which the hops move fewer numbers."""
-        fc = self.fc
-        if not _is_plain(fc):
-            return False
-        if flows_back or not (torch.is_grad_enabled() and fc.weight.requires_grad):
-            return fc.out_features <= fc.in_features
-        # Only W needs a gradient, so the hops run backwards too if they come after it, and not at all otherwise.
-        saved = (fc.in_features - 2 * fc.out_features) * self.k * (operator.num_edges + operator.num_nodes)
-        return saved >= (BACKWARD_START if feat.is_cuda and feat.layout == torch.strided else 0)
+    def _forward(self, given: Arguments, caches: bool) -> Result:
+        weights = self.hop_weights
+        call = bind(given, len(weights) - 1, keeps_own(weights))
+        flows_back = _needs_grad(call, weights)
+        caches = caches and not flows_back and call.blocks is None and not is_traced()
+        if caches or self.norm is not None:
+            return call.split(self.linear(self._normed(call, weights, caches)))
+        route = call.route(len(weights) - 1, min(call.feat.example.shape[-1], self.fc.out_features))
+        if is_plain(self.fc) and (self.columns or projects_first(self.fc, call, route, len(weights) - 1, flows_back)):
+            projected = call.feat.read(route.inputs, self._project)
+            return call.split(run_filter(route, projected, weights, self.fc.bias, self.backend))
+        hidden = run_filter(route, call.feat.read(route.inputs, self._widen), weights, None, self.backend)
+        return call.split(self.linear(hidden))
+
+    def _normed(self, call: Call, weights: Weights, caches: bool) -> Tensor:
+        """Propagate for all nodes, which the cache keeps and `norm` may mix, and only then pick the wanted rows."""
+        compute = partial(call._replace(nodes=None).propagate, weights, self.backend, self._widen)
+        if caches:
+            settings = weights.tolist() if isinstance(weights, Tensor) else weights, self.backend
+            hidden = self._cache.get(call.operator, call.feat, settings, compute)
+        else:
+            hidden = compute()
+        if self.norm is not None:
+            hidden = self.norm(hidden.clone() if caches else hidden)  # `norm` may work in place.
+        return select_rows(hidden, call.nodes)
+
+    def _project(self, feat: Tensor, rows: Tensor | None, node_type: str | None) -> Tensor:
+        columns = self._columns_of(feat, node_type)
+        return project(feat, self.fc.weight if columns is None else self.fc.weight[:, columns], None, rows)
+
+    def _widen(self, feat: Tensor, rows: Tensor | None, node_type: str | None) -> Tensor:
+        """Put a type's features in its own columns, with zeros in the others'."""
+        columns, hidden = self._columns_of(feat, node_type), dense_rows(feat, rows, node_type)
+        if columns is None:
+            return hidden
+        return nn.functional.pad(hidden, (columns.start, self.fc.in_features - columns.stop))
+
+    def _columns_of(self, feat: Tensor, node_type: str | None) -> slice | None:
+        if self.columns is None:
+            return None
+        if node_type not in self.columns:
+            found = "a tensor" if node_type is None else f"given for {node_type!r}"
+            raise ValueError(f"feat must be a dict with keys from in_feats, {list(self.columns)}, but is {found}.")
+        columns = self.columns[node_type]
+        if feat.shape[-1] != columns.stop - columns.start:
+            expected = columns.stop - columns.start
+            raise ValueError(f"feat[{node_type!r}] is {feat.shape[-1]} wide, but in_feats gives it {expected}.")
+        return columns
 
     def extra_repr(self) -> str:
         defaults = {"cached": False, "self_loops": MISSING, "degree": IN, "backend": "auto"}
@@ -113,7 +147,7 @@ class SGCLayer(FilterLayer):
         Y = S^k X W + b        S = D^-1/2 (A + I) D^-1/2
 
     Args:
-        in_feats: The width of the input.
+        in_feats: The width of the input. For a heterograph, a dict of widths gives each node type its own W.
         out_feats: The width of the output.
         k: The number of hops.
         cached: Keep the propagated features for as long as the graph, the features and the weights stay the same.
@@ -127,7 +161,7 @@ class SGCLayer(FilterLayer):
 
     def __init__(
         self,
-        in_feats: int,
+        in_feats: int | Mapping[str, int],
         out_feats: int,
         k: int = 1,
         cached: bool = False,
@@ -169,7 +203,7 @@ class SSGCLayer(FilterLayer):
 
     def __init__(
         self,
-        in_feats: int,
+        in_feats: int | Mapping[str, int],
         out_feats: int,
         k: int = 16,
         alpha: float = 0.05,
@@ -198,16 +232,13 @@ class SSGCLayer(FilterLayer):
                 self.learnt_hop_weights.copy_(self.learnt_hop_weights.new_tensor(filters.ssgc(self.k, self.alpha)))
 
     def extra_repr(self) -> str:
-        return f"{super().extra_repr()}, alpha={self.alpha}" + ", learn_hop_weights=True" * (
-            self.learnt_hop_weights is not None
-        )
+        shown = f"{super().extra_repr()}, alpha={self.alpha}"
+        return shown if self.learnt_hop_weights is None else f"{shown}, learn_hop_weights=True"
 
 
-def _is_plain(fc: nn.Module) -> bool:
-    """Hooks, pruning and adapters act when `fc` is called, so only a plain one may be taken apart."""
-    return type(fc) is nn.Linear and not (fc._forward_pre_hooks or fc._forward_hooks or fc._backward_hooks)
-
-
-def _needs_grad(operator: Operator, feat: Tensor, weights: Weights) -> bool:
+def _needs_grad(call: Call, weights: Weights) -> bool:
+    """Whether a gradient must flow back through the hops, on whichever side of W they are."""
+    if not torch.is_grad_enabled():
+        return False
     learnt = isinstance(weights, Tensor) and weights.requires_grad
-    return torch.is_grad_enabled() and (feat.requires_grad or learnt or operator.needs_grad)
+    return learnt or call.operator.needs_grad or any(part.requires_grad for part in call.feat.parts.values())

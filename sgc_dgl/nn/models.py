@@ -1,15 +1,18 @@
 """Thin classifiers: a layer, for SSGC optionally an MLP after it, and a log-softmax."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from sgc_dgl.graph import Graph, Nodes
+from sgc_dgl.graph import EdgeWeight, Graph
 from sgc_dgl.nn.layers import FilterLayer, SGCLayer, SSGCLayer
 from sgc_dgl.propagation.autograd import Weights
+from sgc_dgl.propagation.binding import Feat, GraphOrBlocks, Selection
+from sgc_dgl.propagation.call import Result
+from sgc_dgl.propagation.features import check_features
 
 
 class _Classifier(nn.Module):
@@ -31,25 +34,32 @@ class _Classifier(nn.Module):
 
     def forward(
         self,
-        graph: Graph,
-        feat: Tensor,
-        edge_weight: Tensor | None = None,
+        graph: GraphOrBlocks,
+        feat: Feat = None,  # type: ignore[assignment]  # So that `model(data)` is told what to pass.
+        edge_weight: EdgeWeight | None = None,
         *,
-        nodes: Nodes | None = None,
-        eweight: Tensor | None = None,
-    ) -> Tensor:
+        nodes: Selection | None = None,
+        parent: Graph | None = None,
+        eweight: EdgeWeight | None = None,
+    ) -> Result:
         """Return log-probabilities. `eweight` is a mask from DGL's explainers, and multiplies `edge_weight`."""
         if eweight is not None:
-            edge_weight = eweight if edge_weight is None else edge_weight.flatten() * eweight.flatten()
-        dropped = self._drop(feat)
-        return self.mlp(self.layer(graph, dropped, edge_weight, nodes=nodes, use_cache=dropped is feat)).log_softmax(-1)
+            edge_weight = eweight if edge_weight is None else _product(edge_weight, eweight)
+        drops = self.training and self.input_dropout > 0
+        feat = _each(self._drop, feat) if drops else feat
+        logits = self.layer(graph, feat, edge_weight, nodes=nodes, parent=parent, use_cache=not drops)
+        return _each(self._classify, logits)
 
-    def head(self, propagated: Tensor) -> Tensor:
+    def head(self, propagated: Tensor | Mapping[str, Tensor]) -> Result:
         """Return log-probabilities from rows that were already propagated with `hop_weights`."""
+        if isinstance(propagated, Mapping):
+            return _each(self.head, propagated)
+        if propagated.layout != torch.strided:
+            check_features(propagated)
         hidden = self._drop(propagated)
-        return self.mlp(self.layer.linear(hidden if self.layer.norm is None else self.layer.norm(hidden))).log_softmax(
-            -1
-        )
+        if self.layer.norm is not None:
+            hidden = self.layer.norm(hidden)
+        return self._classify(self.layer.linear(hidden))
 
     def reset_parameters(self) -> None:
         self.layer.reset_parameters()
@@ -57,12 +67,15 @@ class _Classifier(nn.Module):
             if isinstance(module, nn.Linear):
                 module.reset_parameters()
 
+    def _classify(self, hidden: Tensor) -> Tensor:
+        return self.mlp(hidden).log_softmax(-1)
+
     def _drop(self, feat: Tensor) -> Tensor:
-        if not (self.training and self.input_dropout):
-            return feat
+        if not (self.training and self.input_dropout and isinstance(feat, Tensor) and feat.is_floating_point()):
+            return feat  # The layer says what is wrong with other input.
         if feat.layout == torch.strided:
             return nn.functional.dropout(feat, self.input_dropout)
-        entries = feat.to_sparse_coo().coalesce()
+        entries = check_features(feat).to_sparse_coo().coalesce()
         kept = nn.functional.dropout(entries.values(), self.input_dropout)
         return torch.sparse_coo_tensor(entries.indices(), kept, feat.shape, check_invariants=False, is_coalesced=True)
 
@@ -71,14 +84,16 @@ class SGC(_Classifier):
     """`log_softmax(S^k X W + b)`.
 
     Args:
-        in_feats: The width of the input.
+        in_feats: The width of the input, or of each node type's.
         n_classes: The number of classes.
         k: The number of hops.
         dropout: The share of input features that is zeroed in training.
         options: Passed on to `SGCLayer`.
     """
 
-    def __init__(self, in_feats: int, n_classes: int, *, k: int = 2, dropout: float = 0.0, **options: Any) -> None:
+    def __init__(
+        self, in_feats: int | Mapping[str, int], n_classes: int, *, k: int = 2, dropout: float = 0.0, **options: Any
+    ) -> None:
         super().__init__(SGCLayer(in_feats, n_classes, k, **options), [n_classes], dropout)
 
 
@@ -86,7 +101,7 @@ class SSGC(_Classifier):
     """The SSGC filter, then a linear map or an MLP, then a log-softmax.
 
     Args:
-        in_feats: The width of the input.
+        in_feats: The width of the input, or of each node type's.
         n_classes: The number of classes.
         k: The number of hops.
         alpha: The share of a node's own features.
@@ -97,7 +112,7 @@ class SSGC(_Classifier):
 
     def __init__(
         self,
-        in_feats: int,
+        in_feats: int | Mapping[str, int],
         n_classes: int,
         *,
         k: int = 16,
@@ -108,3 +123,18 @@ class SSGC(_Classifier):
     ) -> None:
         widths = [*hidden, n_classes]
         super().__init__(SSGCLayer(in_feats, widths[0], k, alpha, **options), widths, dropout)
+
+
+def _each(function: Callable[[Tensor], Tensor], feat: Feat) -> Any:
+    """Apply `function` to a tensor, or to each one of a pair or a dict."""
+    if isinstance(feat, Mapping):
+        return {node_type: function(part) for node_type, part in feat.items()}
+    return tuple(map(function, feat)) if isinstance(feat, tuple) else function(feat)
+
+
+def _product(edge_weight: Any, mask: Any) -> Any:
+    """Multiply two sets of weights. DGL's heterograph masks use the full names of the relations."""
+    if not isinstance(mask, Mapping):
+        return edge_weight.flatten() * mask.flatten()
+    weights = {key: edge_weight.get(key, edge_weight.get(key[1])) for key in mask}
+    return {key: mask[key] if weights[key] is None else _product(weights[key], mask[key]) for key in mask}

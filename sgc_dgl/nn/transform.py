@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sgc_dgl.graph import IN, MISSING
 from sgc_dgl.propagation import propagate
+
+if TYPE_CHECKING:
+    from dgl import DGLGraph
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Propagate:
     degree: str = IN
     backend: str = "auto"
 
-    def __call__(self, graph: Any) -> Any:
+    def __call__(self, graph: "DGLGraph") -> "DGLGraph":
         feat = _field(graph.ndata, "in_name", self.in_name)
         weight = None if self.eweight_name is None else _field(graph.edata, "eweight_name", self.eweight_name)
         result = graph.local_var()
@@ -44,6 +47,9 @@ class Propagate:
 
 
 def _field(data: Any, argument: str, name: str) -> Any:
-    if name not in data:
-        raise ValueError(f"{argument} is {name!r}, but the graph has only the fields {list(data)}.")
-    return data[name]
+    """A tensor, or on a heterograph a dict of the types that have the field."""
+    found = data.get(name)
+    if found is None or (isinstance(found, dict) and not found):
+        fields = "" if isinstance(found, dict) else f", only {list(data)}"
+        raise ValueError(f"{argument} is {name!r}, but the graph has no such field{fields}.")
+    return found

@@ -11,19 +11,26 @@ import torch
 from torch import Tensor
 
 from sgc_dgl.kernels import Backend, Matrix, Pattern
+from sgc_dgl.kernels.cpu.dense_gradient import column_sums
 from sgc_dgl.kernels.horner import horner
 
 Weights: TypeAlias = tuple[float, ...] | Tensor
 ONE_HOP = (0.0, 1.0)
 
 
+def keeps_own(weights: Weights) -> bool:
+    """Whether a filter may add a node's own features."""
+    return isinstance(weights, Tensor) or weights[0] != 0
+
+
 def polynomial(backend: Backend, matrix: Matrix, x: Tensor, weights: Weights, bias: Tensor | None = None) -> Tensor:
     """`sum_i weights[i] S^i x + bias` for a two-dimensional `x`, differentiable in all four."""
-    if x.numel() == 0:
-        return horner(torch.clone, x, weights, bias)
+    k, rows = len(weights) - 1, matrix.pattern.size
+    if x.numel() == 0 or rows == 0:
+        return horner([lambda h: h.sum(0).expand(rows, -1).clone()] * k, x, weights, bias)
     if matrix.needs_grad:
-        total = horner(lambda h: _Hop.apply(matrix.values, h, matrix, backend), x.to(matrix.dtype), weights, bias)
-        return total.to(x.dtype)
+        hops = [lambda h: _Hop.apply(matrix.values, h, matrix, backend)] * k
+        return horner(hops, x.to(matrix.dtype), weights, bias).to(x.dtype)
     if torch.is_grad_enabled() and any(getattr(part, "requires_grad", False) for part in (x, weights, bias)):
         return _Polynomial.apply(x, weights, bias, matrix, backend)
     return backend.polynomial(matrix, x, weights, bias)
@@ -50,7 +57,7 @@ class _Polynomial(torch.autograd.Function):
             grad_x, grad_weights = _hop_by_hop(ctx.backend, ctx.matrix.T, grad, weights, x)
         elif wants_x:
             grad_x = polynomial(ctx.backend, ctx.matrix.T, grad, weights)
-        return grad_x, grad_weights, grad.sum(0) if wants_bias else None, None, None
+        return grad_x, grad_weights, column_sums(grad) if wants_bias else None, None, None
 
 
 def _hop_by_hop(backend: Backend, transpose: Matrix, grad: Tensor, weights: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:

@@ -6,10 +6,14 @@ import torch
 from torch import Tensor
 
 from sgc_dgl.kernels.cpu import dense
+from sgc_dgl.kernels.cpu.dense_gradient import weight_gradients
+from sgc_dgl.kernels.tracing import is_traced
 
 
-def project(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """What `torch.nn.functional.linear` gives, for dense or sparse `x`."""
+def project(x: Tensor, weight: Tensor, bias: Tensor | None = None, rows: Tensor | None = None) -> Tensor:
+    """What `torch.nn.functional.linear` gives, for dense or sparse `x`, or for its `rows`."""
+    if torch.jit.is_tracing():
+        return torch.nn.functional.linear(x, weight, bias)
     cast = _autocast_dtype(x)
     if x.shape[-1] != weight.shape[1]:
         raise ValueError(f"feat is {x.shape[-1]} wide, but the layer was made with in_feats={weight.shape[1]}.")
@@ -17,19 +21,31 @@ def project(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         raise ValueError(f"feat is on {x.device}, but the layer is on {weight.device}. Move one with .to().")
     if x.dtype != weight.dtype and cast is None:
         raise TypeError(f"feat is {x.dtype}, but the layer is {weight.dtype}. Convert one with .to().")
-    if x.layout != torch.strided and not x.ndim == x.sparse_dim() == 2:
-        x = x.to_dense()  # torch multiplies only sparse matrices.
-    if x.layout != torch.strided:
-        wide = torch.promote_types(weight.dtype, torch.float32)
-        with torch.autocast(x.device.type, enabled=False):
-            out = torch.sparse.mm(x.to(wide), weight.T.to(wide))
-    elif dense.suits(x, weight):
-        rows = x.reshape(-1, x.shape[-1])
-        out = _Thin.apply(rows, weight.T) if torch.is_grad_enabled() else dense.product(rows, weight.T)
-        out = out if x.ndim == 2 else out.view(*x.shape[:-1], -1)
-    else:
-        return torch.nn.functional.linear(x, weight, bias)
-    return (out if bias is None else out.add_(bias)).to(cast or x.dtype)
+    is_sparse = x.layout != torch.strided
+    if is_sparse and x.ndim == x.sparse_dim() == 2:  # torch multiplies only sparse matrices.
+        return _sparse_product(select_rows(x, rows), weight, bias).to(cast or x.dtype)
+    if is_sparse or is_traced() or not dense.suits(x, weight):
+        return torch.nn.functional.linear(select_rows(x, rows).to_dense(), weight, bias)
+    if rows is not None and not (x.ndim == 2 and x.is_contiguous() and len(rows) and not x.requires_grad):
+        return project(select_rows(x, rows), weight, bias)
+    tall = x if x.ndim == 2 else x.reshape(-1, x.shape[-1])
+    out = _Thin.apply(tall, weight, bias, rows) if torch.is_grad_enabled() else dense.product(tall, weight, bias, rows)
+    out = out if x.ndim == 2 else out.view(*x.shape[:-1], -1)
+    return out if cast is None else out.to(cast)
+
+
+def select_rows(x: Tensor, rows: Tensor | None) -> Tensor:
+    """`x[rows]`, dense or sparse as `x` is."""
+    if rows is None:
+        return x
+    return (x if x.layout == torch.strided else x.to_sparse_coo()).index_select(0, rows)
+
+
+def _sparse_product(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    wide = torch.promote_types(weight.dtype, torch.float32)
+    with torch.autocast(x.device.type, enabled=False):
+        out = torch.sparse.mm(x.to(wide), weight.T.to(wide))
+    return out if bias is None else out.add_(bias)
 
 
 def _autocast_dtype(x: Tensor) -> torch.dtype | None:
@@ -44,19 +60,23 @@ def _autocast_dtype(x: Tensor) -> torch.dtype | None:
 
 
 class _Thin(torch.autograd.Function):
-    """`tall @ small` on the thin kernels."""
+    """`x[rows] @ weight.T + bias` on the thin kernels. With `rows`, `x` needs no gradient."""
 
     @staticmethod
-    def forward(ctx: Any, tall: Tensor, small: Tensor) -> Tensor:
-        ctx.save_for_backward(tall, small)
-        return dense.product(tall, small)
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, rows: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x, weight, rows)
+        return dense.product(x, weight, bias, rows)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None]:
-        (tall, small), (wants_tall, wants_small) = ctx.saved_tensors, ctx.needs_input_grad
-        if torch.is_grad_enabled():  # A second-order gradient: torch's products can be differentiated again.
-            return grad @ small.T if wants_tall else None, tall.T @ grad if wants_small else None
-        return (
-            dense.product(grad, small.T) if wants_tall else None,
-            dense.inner_product(tall, grad) if wants_small else None,
-        )
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight, rows), (wants_x, wants_weight, wants_bias, _) = ctx.saved_tensors, ctx.needs_input_grad
+        grad_x = grad_weight = grad_bias = None
+        if torch.is_grad_enabled() or is_traced():  # torch's products can be differentiated again.
+            grad_x = grad @ weight if wants_x else None
+            return grad_x, grad.T @ select_rows(x, rows), grad.sum(0) if wants_bias else None, None
+        grad = grad.contiguous()
+        if wants_x:
+            grad_x = dense.product(grad, weight.T)
+        if wants_weight or wants_bias:
+            grad_weight, grad_bias = weight_gradients(x, grad, rows, wants_bias)
+        return grad_x, grad_weight, grad_bias, None

@@ -10,8 +10,8 @@ import pytest
 import scipy.sparse
 import torch
 
-from sgc_dgl import prepare, propagate
-from sgc_dgl.graph import operator_for
+from sgc_dgl import SGCLayer, prepare, propagate
+from sgc_dgl.graph import operator_for, read_edges
 from tests.reference import GRAPHS, assert_close, dense_filter
 
 EDGES, NODES = GRAPHS["random"]
@@ -135,10 +135,33 @@ def test_a_stray_huge_id_is_refused_before_anything_is_allocated():
         prepare(torch.tensor([[0], [10**12]]))
 
 
-def test_graphs_of_several_types_are_refused(dgl):
-    graph = dgl.heterograph({("user", "buys", "item"): ([0], [1])})
-    with pytest.raises(ValueError, match="one node type"):
-        propagate(graph, torch.ones(3, 2), WEIGHTS)
+def test_other_libraries_habits_are_shown_the_right_call():
+    networkx, layer, feat = pytest.importorskip("networkx"), SGCLayer(2, 2), torch.ones(NODES, 2)
+    data = type("Data", (), {"__module__": "torch_geometric.data.data"})()
+    for arguments, advice in [
+        ((data,), r"layer\(data.edge_index, data.x\)"),
+        ((data, feat), r"layer\(data.edge_index, data.x\)"),
+        ((networkx.path_graph(NODES), feat), "to_scipy_sparse_array"),
+        ((feat, EDGES), r"layer\(edge_index, x\)"),
+        ((feat, torch.eye(NODES).to_sparse_csr()), r"layer\(edge_index, x\)"),
+    ]:
+        with pytest.raises(TypeError, match=advice):
+            layer(*arguments)
+
+
+def test_the_pair_that_dgl_gives_is_a_graph():
+    feat = torch.randn(NODES, 2)
+    for pair in tuple(EDGES), list(EDGES.int().numpy()):
+        assert_close(propagate(pair, feat, WEIGHTS), dense_filter(EDGES, feat, WEIGHTS))
+    with pytest.raises(ValueError, match="one length"):
+        propagate((EDGES[0], EDGES[1, 1:]), feat, WEIGHTS)
+
+
+def test_an_operator_gives_its_edges_back():
+    weight = torch.rand(EDGES.shape[1])
+    found = read_edges(prepare(EDGES, weight, num_nodes=NODES).T)
+    assert torch.equal(torch.stack([found.target, found.source]), EDGES)
+    assert torch.equal(found.weight, weight)
 
 
 @pytest.mark.parametrize(

@@ -6,30 +6,46 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sgc_dgl import SSGCLayer, filters, prepare, propagate
-from sgc_dgl.graph import neighbourhood, node_ids
-from sgc_dgl.kernels import choose_backend
+from sgc_dgl import SSGCLayer, filters, hop_features, prepare, propagate
+from sgc_dgl.graph import node_ids, route_to
+from sgc_dgl.kernels.frontier import cut_rows_by_tensors
 from tests.reference import assert_close, dense_filter, dense_layer, random_edges
 
 
 @pytest.fixture
 def always_cut(monkeypatch):
-    monkeypatch.setattr("sgc_dgl.propagation.functional._entry_budget", lambda *_: float("inf"))
+    monkeypatch.setattr("sgc_dgl.graph.route.entry_budget", lambda *_: float("inf"))
 
 
 @given(
     count=st.integers(0, 90),
     k=st.integers(0, 5),
     nodes=st.lists(st.integers(0, 49), max_size=6),
+    budget=st.sampled_from([0, 10, 30, 1000]),
+    by_tensors=st.booleans(),
     seed=st.integers(0, 99),
 )
-def test_a_neighbourhood_gives_the_whole_graphs_rows(count, k, nodes, seed):
+def test_any_route_gives_the_whole_graphs_rows(count, k, nodes, budget, by_tensors, seed):
+    """A budget in between makes the first hops on the whole graph, and cuts out the last. A card cuts by tensors."""
     torch.manual_seed(seed)
-    edges, feat, weight = random_edges(50, count, seed), torch.randn(50, 3), torch.rand(count)
-    matrix = prepare(edges, weight, num_nodes=50, degree="both").matrix(feat.device, feat.dtype)
-    part = neighbourhood(matrix, node_ids(nodes, 50), k, float("inf"))
-    out = choose_backend("torch", feat.device).polynomial(part.matrix, feat[part.members], filters.appnp(k), None)
-    assert_close(out[part.positions], dense_filter(edges, feat, filters.appnp(k), weight, degree="both")[nodes])
+    edges, feat, weight = random_edges(50, count, seed), torch.randn(50, 3, requires_grad=True), torch.rand(count)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sgc_dgl.graph.route.entry_budget", lambda *_: budget)
+        if by_tensors:
+            patch.setattr("sgc_dgl.graph.route.cut_rows", lambda pattern, rows, _: cut_rows_by_tensors(pattern, rows))
+        out = propagate(edges, feat, filters.appnp(k), weight, nodes=nodes, degree="both")
+        hops = hop_features(edges, feat, k, weight, nodes=nodes, degree="both")
+    expected = dense_filter(edges, feat, filters.appnp(k), weight, degree="both")[nodes]
+    assert_close(out, expected)
+    assert_close(torch.tensordot(torch.tensor(filters.appnp(k)), hops, 1), expected)
+    assert_close(*(torch.autograd.grad(y.square().sum(), feat)[0] for y in (out, expected)))
+
+
+def test_each_hop_computes_only_the_rows_that_the_next_one_reads(always_cut):
+    path = torch.stack([torch.arange(99), torch.arange(1, 100)])
+    route = route_to(prepare(path).matrix(path.device, torch.float32), torch.tensor([50]), 3, width=1, reading=0)
+    assert [matrix.pattern.shape for matrix in route.chain] == [(3, 4), (2, 3), (1, 2)]
+    assert route.inputs.tolist() == [50, 49, 48, 47]
 
 
 @pytest.mark.parametrize("layout", ["dense", "csr"])
@@ -75,6 +91,8 @@ def test_masks_and_ids():
         ([[0, 1]], ValueError, "shape"),
         ([0.0], TypeError, "float"),
         (["a"], TypeError, "integer"),
+        ([0, 1, 1, 0], ValueError, "like a mask"),
+        (np.int8([0, 0, 1, 0]), ValueError, "like a mask"),
     ],
 )
 def test_bad_nodes(nodes, error, message):

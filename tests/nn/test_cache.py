@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sgc_dgl import SGC, SGCLayer, SSGCLayer
 from sgc_dgl.kernels.fingerprint import fingerprint
 from sgc_dgl.nn import layers
+from sgc_dgl.propagation import call
 from tests.reference import GRAPHS, assert_close, dense_layer
 
 EDGES, NODES = GRAPHS["random"]
@@ -19,8 +20,9 @@ EDGES, NODES = GRAPHS["random"]
 @pytest.fixture
 def passes(monkeypatch):
     """A list that grows each time a layer propagates."""
-    calls, real = [], layers.apply_filter
-    monkeypatch.setattr(layers, "apply_filter", lambda *args: calls.append(1) or real(*args))
+    calls, real = [], call.run_filter
+    for module in call, layers:
+        monkeypatch.setattr(module, "run_filter", lambda *args: calls.append(1) or real(*args))
     return calls
 
 

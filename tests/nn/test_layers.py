@@ -77,7 +77,19 @@ def test_a_pruned_linear_map_is_called():
     layer, feat = SGCLayer(4, 2), torch.randn(NODES, 4)
     prune.l1_unstructured(layer.fc, "weight", 0.5)
     layer.fc.weight_orig.data *= 2
-    assert_close(layer(EDGES, feat), dense_layer(layer, EDGES, feat))
+    weight = layer.fc.weight_orig * layer.fc.weight_mask
+    assert_close(layer(EDGES, feat), dense_filter(EDGES, feat, layer.hop_weights) @ weight.double().T)
+
+
+@pytest.mark.parametrize("out_feats", [2, 90])
+@pytest.mark.parametrize("kind", ["forward_pre", "forward", "full_backward_pre", "full_backward"])
+@pytest.mark.parametrize("everywhere", [False, True])
+def test_every_hook_on_the_linear_map_fires(kind, out_feats, everywhere):
+    layer, seen = SGCLayer(40, out_feats), []
+    owner, name = (torch.nn.modules.module, f"module_{kind}") if everywhere else (layer.fc, kind)
+    with getattr(owner, f"register_{name}_hook")(lambda module, *_: seen.append(module)):
+        layer(EDGES, torch.randn(NODES, 40, requires_grad=True)).sum().backward()
+    assert layer.fc in seen
 
 
 def test_features_that_do_not_fit_the_layer_are_named():

@@ -1,24 +1,12 @@
 """The layers inside what people build around them."""
 
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 import torch
 
-from sgc_dgl import SGC, SGCLayer, SSGCLayer, filters, prepare, propagate
-from tests.reference import GRAPHS, assert_close, dense_layer, random_edges
+from sgc_dgl import SGC, SGCLayer, SSGCLayer
+from tests.reference import GRAPHS, assert_close, dense_layer
 
 EDGES, NODES = GRAPHS["random"]
-
-
-@pytest.fixture
-def two_threads():
-    before = torch.get_num_threads()
-    torch.set_num_threads(2)
-    yield
-    torch.set_num_threads(before)
 
 
 def test_a_batch_equals_its_graphs_and_is_left_as_it_was(dgl, runner):
@@ -30,56 +18,6 @@ def test_a_batch_equals_its_graphs_and_is_left_as_it_was(dgl, runner):
     assert_close(layer(batch, feat), torch.cat([layer(*pair) for pair in zip(graphs, parts, strict=True)]))
     assert (batch.batch_size, dict(batch.ndata), dict(batch.edata)) == (6, {}, {})
     assert torch.equal(feat, original)
-
-
-@pytest.mark.parametrize(("width", "out_feats"), [(500, 7), (100, 40), (400, 500)])
-def test_the_thread_count_changes_no_bit(two_threads, width, out_feats):
-    operator, feat = prepare(random_edges(3000, 40_000), num_nodes=3000), torch.randn(3000, width)
-    layer, results = SSGCLayer(width, out_feats, k=2), []
-    for count in 1, 2:
-        torch.set_num_threads(count)
-        results.append(propagate(operator, feat, layer.hop_weights))
-        assert_close(layer(operator, feat), layer.fc(propagate(operator, feat, layer.hop_weights, backend="torch")))
-        assert torch.get_num_threads() == count
-    assert torch.equal(*results)
-
-
-def test_python_threads_share_a_graph_and_a_layer(two_threads):
-    operator, layer = prepare(random_edges(3000, 40_000), num_nodes=3000), SSGCLayer(100, 40, k=2, cached=True)
-    feats = list(torch.randn(4, 3000, 100))
-    with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(lambda feat: layer(operator, feat), feats * 5))
-    for result, feat in zip(results, feats * 5, strict=True):
-        assert torch.equal(result, layer(operator, feat))
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="forks")
-def test_forked_workers_after_the_parent_used_threads(two_threads):
-    operator, feat = prepare(random_edges(3000, 40_000), num_nodes=3000), torch.randn(3000, 40)
-    expected = propagate(operator, feat, filters.sgc(2))
-    loader = torch.utils.data.DataLoader(
-        range(2),
-        collate_fn=lambda _: propagate(operator, feat, filters.sgc(2)),
-        num_workers=2,
-        multiprocessing_context="fork",
-        timeout=60,
-    )
-    assert [torch.equal(result, expected) for result in loader] == [True, True]
-
-
-def test_threads_without_openmp_and_torchs_count_is_kept():
-    program = """
-import os; os.environ.update(NUMBA_THREADING_LAYER="workqueue", NUMBA_NUM_THREADS="3")
-from concurrent.futures import ThreadPoolExecutor
-import torch, sgc_dgl
-torch.set_num_threads(2)
-graph, feat = sgc_dgl.prepare(torch.randint(3000, (2, 40_000)), num_nodes=3000), torch.randn(3000, 40)
-first = sgc_dgl.propagate(graph, feat, (0, 0, 1))
-assert torch.get_num_threads() == 2
-assert all(ThreadPoolExecutor(4).map(lambda _: first.equal(sgc_dgl.propagate(graph, feat, (0, 0, 1))), range(40)))
-"""
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("out_feats", [2, 9])
@@ -118,16 +56,3 @@ def test_gnn_explainer_finds_the_edge_that_matters(dgl):
         0, graph, feat
     )
     assert part.edata[dgl.EID][mask.argmax()] == 0
-
-
-def test_torch_compile_breaks_the_graph_once(dgl, device):
-    graph, feat = dgl.graph(tuple(EDGES), num_nodes=NODES), torch.randn(NODES, 4, device=device)
-    layer = SSGCLayer(4, 2, k=16).to(device)
-
-    def network(feat):
-        return layer(graph, feat.tanh()).sin()
-
-    assert torch._dynamo.explain(network)(feat).graph_count == 2
-    outs = torch.compile(network, backend="aot_eager")(feat), dense_layer(layer, EDGES, feat.tanh()).sin()
-    assert_close(*outs)
-    assert_close(*(torch.autograd.grad(out.sum(), layer.fc.weight)[0] for out in outs))

@@ -98,9 +98,9 @@ def test_features_with_heads(graph, heads, out_feats, device):
     assert_close(layer(graph, feat), dense_layer(layer, EDGES, feat))
 
 
-def test_a_block_is_refused_with_the_way_out(dgl, graph):
+def test_a_block_without_its_parent_is_refused_with_the_way_out(dgl, graph):
     block = dgl.to_block(dgl.in_subgraph(graph, [0, 1]), torch.tensor([0, 1]))
-    with pytest.raises(ValueError, match=r"block.*nodes="):
+    with pytest.raises(ValueError, match="parent="):
         SGCLayer(4, 2)(block, torch.randn(block.num_src_nodes(), 4))
 
 

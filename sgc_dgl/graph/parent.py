@@ -1,0 +1,110 @@
+"""What blocks need to know of the graph that they were sampled from. A batch pays only for its own nodes."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from sgc_dgl.graph.normalization import check_weight_values, ends_scales, scale_of, sum_at
+from sgc_dgl.graph.operator import Operator
+from sgc_dgl.graph.schema import EdgeWeight, Schema
+from sgc_dgl.kernels import Pattern
+from sgc_dgl.kernels.row_sums import row_sums
+from sgc_dgl.kernels.tracing import is_traced
+
+
+@dataclass(frozen=True)
+class Parent:
+    """An operator with the weights of one call, which are read only where a batch needs them."""
+
+    operator: Operator
+    weights: dict[int, Tensor]  # Each relation's, under the id of its first edge. Any other edge weighs 1.
+    is_prepared: bool  # Whether the operator's own scales hold.
+
+    @staticmethod
+    def of(operator: Operator, edge_weight: EdgeWeight | None) -> "Parent":
+        if operator.transposed:
+            raise ValueError("parent must be the graph that was sampled, but is the transpose of an operator.")
+        if edge_weight is None:
+            own = {} if operator._weight is None else {0: operator._weight}
+            return Parent(operator, own, is_prepared=not operator.needs_grad)
+        operator.check_unweighted()
+        schema = schema_of(operator)
+        weights = {schema.first_edge(key): weight for key, weight in schema.by_relation(edge_weight).items()}
+        return Parent(operator, weights, is_prepared=False)
+
+    @property
+    def device(self) -> torch.device:
+        return self.operator._pattern.device
+
+    def in_degrees(self, first_edge: int, count: int, first_node: int, nodes: int) -> Tensor:
+        """How many of `count` edges from `first_edge` on arrive at each of `nodes` nodes from `first_node` on."""
+        return self.operator._pattern.memo(_in_degrees, first_edge, count, first_node, nodes)
+
+    def added_loops(self) -> Tensor:
+        """1 for each node that was given a self-loop."""
+        operator = self.operator
+        return self.in_degrees(operator.num_edges, operator.num_nodes, 0, operator.num_nodes)
+
+    def has_edges(self, edge_ids: Tensor, source: Tensor, target: Tensor) -> bool:
+        """Tell whether these ids stand for these edges."""
+        if not ((edge_ids >= 0) & (edge_ids < self.operator.num_edges)).all():
+            return False
+        pattern = self.operator._pattern
+        entries = pattern.memo(Pattern.places)[edge_ids]
+        in_row = (pattern.indptr[target] <= entries) & (entries < pattern.indptr[target + 1])
+        return bool((in_row & (pattern.indices[entries] == source)).all())
+
+    def weights_at(self, edge_ids: Tensor, dtype: torch.dtype) -> Tensor:
+        found = torch.ones(len(edge_ids), dtype=dtype, device=self.device)
+        for first, weight in self.weights.items():
+            inside = ((first <= edge_ids) & (edge_ids < first + len(weight))).nonzero()[:, 0]
+            own_ids = edge_ids[inside] - first
+            own = weight.index_select(0, own_ids.to(weight.device)).to(self.device, dtype)
+            check_weight_values(own, own_ids)
+            found = found.index_copy(0, inside, own)
+        return found
+
+    def scales(self, nodes: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        """The scale of each of `nodes` as a destination, and as a source."""
+        if self.is_prepared:
+            matrix = self.operator.matrix(self.device, dtype)
+            return matrix.row_scale.index_select(0, nodes), matrix.col_scale.index_select(0, nodes)
+        pattern, degree = self.operator._pattern, self.operator.degree
+        in_scale = None if degree == "out" else scale_of(self._degrees(pattern, nodes)).to(dtype)
+        out_scale = None if degree == "in" else scale_of(self._degrees(pattern.memo(_by_source), nodes)).to(dtype)
+        return ends_scales(in_scale, out_scale)
+
+    def _degrees(self, pattern: Pattern, nodes: Tensor) -> Tensor:
+        """The weights summed along the rows `nodes` of a pattern whose `origin` holds edge ids."""
+        assert pattern.origin is not None
+        weight = self.weights.get(0)
+        if weight is not None and len(weight) == self.operator.num_edges and nodes.is_cpu and _is_plain(weight):
+            degrees = row_sums(pattern.indptr, pattern.origin, nodes, weight)
+            if degrees.isfinite().all():  # Otherwise the way below names the edge.
+                return degrees
+        entries, lengths = pattern.entries_of(nodes)
+        weights = self.weights_at(pattern.origin[entries].long(), torch.float64)
+        return sum_at(torch.repeat_interleave(lengths), weights, len(nodes))
+
+
+def schema_of(operator: Operator) -> Schema:
+    """A graph that is no `DGLGraph` has DGL's default types."""
+    return operator.schema or Schema({"_N": operator.num_nodes}, {("_N", "_E", "_N"): operator.num_edges})
+
+
+def _is_plain(weight: Tensor) -> bool:
+    needs_grad = weight.requires_grad and torch.is_grad_enabled()
+    return weight.is_cpu and weight.dtype in (torch.float32, torch.float64) and not (needs_grad or is_traced())
+
+
+def _in_degrees(pattern: Pattern, first_edge: int, count: int, first_node: int, nodes: int) -> Tensor:
+    assert pattern.origin is not None
+    last_edge = min(first_edge + count, pattern.nnz) - 1
+    targets = pattern.rows()[(first_edge <= pattern.origin) & (pattern.origin <= last_edge)]
+    return torch.bincount(targets - first_node, minlength=nodes)
+
+
+def _by_source(pattern: Pattern) -> Pattern:
+    assert pattern.origin is not None
+    return Pattern(pattern.T.indptr, pattern.T.indices, pattern.T.arrange(pattern.origin))

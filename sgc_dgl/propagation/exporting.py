@@ -1,0 +1,41 @@
+"""What `torch.export` must know before it meets a layer or a saved program: the custom ops, and `Operator`."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from torch import Tensor
+from torch.utils import _pytree as pytree
+
+from sgc_dgl.graph import Operator
+from sgc_dgl.graph.schema import Schema
+from sgc_dgl.kernels import Pattern
+from sgc_dgl.kernels.tracing import HAS_CUSTOM_OPS
+
+
+def _flatten(operator: Operator) -> tuple[list[Any], str]:
+    schema = operator.schema and (operator.schema.nodes, list(operator.schema.edges.items()))
+    settings = operator.num_edges, operator.self_loops, operator.degree, operator.transposed, schema
+    return operator.tensors(), json.dumps(settings)
+
+
+def _flatten_with_keys(operator: Operator) -> tuple[list[tuple[Any, Tensor]], str]:
+    tensors, settings = _flatten(operator)
+    return [(pytree.SequenceKey(index), tensor) for index, tensor in enumerate(tensors)], settings
+
+
+def _unflatten(tensors: Any, settings: str) -> Operator:
+    (indptr, indices, origin, *weight), (*fields, schema) = tensors, json.loads(settings)
+    operator = Operator(Pattern(indptr, indices, origin), weight[0] if weight else None, *fields)
+    if schema is None:
+        return operator
+    nodes, edges = schema
+    return replace(operator, schema=Schema(nodes, {tuple(relation): count for relation, count in edges}))
+
+
+if HAS_CUSTOM_OPS:
+    from sgc_dgl.propagation import ops  # noqa: F401
+
+    pytree.register_pytree_node(
+        Operator, _flatten, _unflatten, serialized_type_name="sgc_dgl.Operator", flatten_with_keys_fn=_flatten_with_keys
+    )

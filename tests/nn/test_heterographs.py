@@ -1,0 +1,154 @@
+"""The layers on heterographs, whole, sampled, and inside `HeteroGraphConv`."""
+
+import pytest
+import torch
+
+from sgc_dgl import SSGC, Propagate, SGCLayer, SSGCLayer, filters, hop_features, prepare, propagate
+from sgc_dgl.graph import operator
+from tests.reference import assert_close, dense_filter, dense_layer
+
+COUNTS = {"author": 6, "paper": 9, "type": 2}  # In DGL's order. `type` could not be the key of a `ModuleDict`.
+RELATIONS = {
+    ("author", "writes", "paper"): 14,
+    ("paper", "cites", "paper"): 20,
+    ("paper", "has", "type"): 9,
+    ("paper", "written by", "author"): 12,
+    ("type", "of", "paper"): 0,
+}
+
+
+@pytest.fixture
+def graph(dgl):
+    ends = {key: [torch.randint(COUNTS[key[side]], (count,)) for side in (0, 2)] for key, count in RELATIONS.items()}
+    return dgl.heterograph({key: tuple(pair) for key, pair in ends.items()}, COUNTS)
+
+
+@pytest.fixture
+def edges(dgl, graph):
+    return torch.stack(dgl.to_homogeneous(graph).edges())
+
+
+def features(width=4, device="cpu"):
+    return {key: torch.randn(count, width, device=device, requires_grad=True) for key, count in COUNTS.items()}
+
+
+def joined(parts, dim=0):
+    return torch.cat([parts[key] for key in COUNTS], dim)
+
+
+@pytest.mark.parametrize("out_feats", [2, 90])
+def test_values_and_gradients_equal_those_on_the_homogeneous_graph(graph, edges, runner, out_feats):
+    backend, device = runner
+    layer, feat = SSGCLayer(40, out_feats, k=2, backend=backend).to(device), features(40, device)
+    writes, has = torch.rand(14, requires_grad=True), torch.rand(9, 1)
+    out = layer(graph, dict(reversed(feat.items())), {"writes": writes, ("paper", "has", "type"): has})
+    weight = torch.cat([writes, torch.ones(20), has[:, 0], torch.ones(12)])
+    expected, leaves = dense_layer(layer, edges, joined(feat), weight), [writes, *feat.values(), *layer.parameters()]
+    assert_close(joined(out), expected)
+    for pair in zip(*(torch.autograd.grad(y.square().sum(), leaves) for y in (joined(out), expected)), strict=True):
+        assert_close(*pair)
+
+
+@pytest.mark.parametrize("options", [{}, {"cached": True}, {"norm": torch.nn.Identity()}], ids=str)
+@pytest.mark.parametrize("budget", [0, 1000])
+def test_each_type_has_its_own_w_and_one_left_out_sends_zeros(graph, edges, monkeypatch, options, budget):
+    monkeypatch.setattr("sgc_dgl.graph.route.entry_budget", lambda *_: budget)
+    layer = SSGCLayer({"paper": 5, "type": 1, "author": 3}, 2, k=2, **options)
+    torch.nn.init.normal_(layer.fc.bias)
+    feat, weight = {"paper": torch.randn(9, 5).to_sparse_csr(), "author": torch.randn(6, 3)}, layer.fc.weight
+    projected = torch.cat([feat["author"] @ weight[:, 6:].T, feat["paper"] @ weight[:, :5].T, torch.zeros(2, 2)])
+    expected = dense_filter(edges, projected, layer.hop_weights) + layer.fc.bias
+    assert_close(joined(layer(graph, feat)), expected)
+    chosen = layer(graph, feat, nodes={"type": torch.tensor([False, True]), "paper": [8, 2]})
+    assert list(chosen) == ["type", "paper"]
+    assert_close(torch.cat(list(chosen.values())), expected[[16, 14, 8]])
+
+
+def test_the_functions_the_models_and_the_transform(graph, edges):
+    feat, model = features(), SSGC(4, 3, k=2, dropout=0.5).eval()
+    expected = dense_filter(edges, joined(feat), model.hop_weights)
+    smooth = propagate(prepare(graph), feat, model.hop_weights)
+    assert_close(joined(smooth), expected)
+    assert_close(joined(hop_features(graph, feat, 2), dim=1)[2], dense_filter(edges, joined(feat), filters.sgc(2)))
+    assert_close(joined(model(graph, feat)), dense_layer(model.layer, edges, joined(feat)).log_softmax(-1))
+    assert_close(joined(model.head(smooth)), joined(model(graph, feat)))
+    graph.ndata["feat"] = feat
+    assert_close(joined(Propagate(model.hop_weights)(graph).ndata["propagated"]), expected)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_blocks_of_a_heterograph(dgl, graph, runner, weighted):
+    backend, device = runner
+    layer, feat = SSGCLayer(dict.fromkeys(COUNTS, 4), 2, k=2, backend=backend).to(device), features(device=device)
+    seeds, weight = {"paper": torch.tensor([4, 1]), "type": torch.tensor([1])}, {"cites": torch.rand(20)}
+    inputs, _, blocks = dgl.dataloading.NeighborSampler([-1, -1]).sample_blocks(graph, seeds)
+    weight = weight if weighted else None
+    out = layer(blocks, {key: feat[key][ids] for key, ids in inputs.items()}, weight, parent=graph)
+    for key, ids in seeds.items():
+        assert_close(out[key], layer(graph, feat, weight)[key][ids])
+
+
+def test_each_relation_is_scaled_by_its_own_share(dgl):
+    """Neighbours of one type are alike here, so any sample gives the exact result."""
+    graph = dgl.heterograph({("a", "x", "c"): ([0, 1, 2, 3, 4], [0] * 5), ("b", "y", "c"): ([0, 1], [0, 0])})
+    feat = {"a": torch.ones(5, 1), "b": torch.full((2, 1), -7.0)}
+    inputs, _, blocks = dgl.dataloading.NeighborSampler([1]).sample_blocks(graph, {"c": torch.tensor([0])})
+    out = propagate(blocks, {key: feat[key][inputs[key]] for key in feat}, (0, 1), parent=graph)
+    assert out["c"].item() == pytest.approx((5 - 14) / 8**0.5)
+
+
+@pytest.mark.parametrize("out_feats", [2, 90])
+def test_inside_hetero_graph_conv(dgl, graph, runner, out_feats):
+    backend, device = runner
+    ours = {name: SGCLayer(40, out_feats, backend=backend) for name in graph.etypes}
+    theirs = {name: dgl.nn.GraphConv(40, out_feats, allow_zero_in_degree=True) for name in graph.etypes}
+    for name, conv in theirs.items():
+        conv.weight.data, conv.bias.data = ours[name].fc.weight.data.T, ours[name].fc.bias.data.normal_()
+    ours["cites"].self_loops, ours["cites"].degree = "none", "both"
+    feat, ours = features(40), dgl.nn.HeteroGraphConv(ours).to(device)
+    on_device, expected = {key: x.to(device) for key, x in feat.items()}, dgl.nn.HeteroGraphConv(theirs)(graph, feat)
+    out = joined(ours(graph, on_device))
+    assert_close(out, joined(expected))
+    assert_close(*(torch.autograd.grad(y.square().sum(), feat["paper"])[0] for y in (out, joined(expected))))
+
+    seeds = {key: torch.arange(count - 1, 0, -1) for key, count in COUNTS.items()}
+    inputs, _, (block,) = dgl.dataloading.NeighborSampler([-1]).sample_blocks(graph, seeds)
+    options = {name: {"parent": graph} for name in graph.etypes}
+    sampled = ours(block, {key: on_device[key][ids] for key, ids in inputs.items()}, mod_kwargs=options)
+    assert_close(joined(sampled), joined({key: expected[key][ids] for key, ids in seeds.items()}))
+
+
+def test_one_hop_of_ssgc_between_types_keeps_the_destinations_own_features(graph):
+    relation, feat = graph["writes"], features()
+    messages = propagate(relation, feat["author"], (0, 1))
+    out = propagate(relation, (feat["author"], feat["paper"]), filters.ssgc(1, alpha=0.25))
+    assert_close(out, 0.25 * feat["paper"] + 0.75 * messages)
+
+
+def test_operators_are_built_once_and_again_after_a_change(graph, monkeypatch):
+    built, build, feat = [], operator._build, features()
+    monkeypatch.setattr(operator, "_build", lambda *args: built.append(args) or build(*args))
+    for _ in range(3):
+        propagate(graph, feat, (0, 1))
+        before = propagate(graph["writes"], feat["author"], (0, 1))
+    assert len(built) == 2
+    graph.add_edges([0], [0], etype="writes")
+    assert not torch.equal(propagate(graph["writes"], feat["author"], (0, 1)), before)
+
+
+def test_what_cannot_be_right_is_refused(graph):
+    layer, typed, feat = SGCLayer(4, 2, k=2), SGCLayer({"paper": 4, "author": 3}, 2), features()
+    for message, call in {
+        "must be a dict": lambda: layer(graph, joined(feat)),
+        "key 'papers'": lambda: layer(graph, {"papers": feat["paper"]}),
+        "each of 9 nodes": lambda: layer(graph, {"paper": feat["author"]}),
+        "one width": lambda: propagate(graph, feat | {"type": torch.ones(2, 1)}, (0, 1)),
+        "in_feats gives it 3": lambda: typed(graph, {"author": feat["author"]}),
+        "given for 'type'": lambda: typed(graph, {"type": feat["type"]}),
+        "nodes must be a dict": lambda: layer(graph, feat, nodes=[0]),
+        "edge_weight must be a dict": lambda: layer(graph, feat, torch.ones(55)),
+        "key 'reads'": lambda: layer(graph, feat, {"reads": torch.ones(1)}),
+        "whole heterograph": lambda: layer(graph["writes"], (feat["author"], feat["paper"])),
+    }.items():
+        with pytest.raises((ValueError, TypeError), match=message):
+            call()
