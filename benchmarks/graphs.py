@@ -1,8 +1,16 @@
-"""Generated graphs for the benchmarks."""
+"""The benchmarks' graphs: generated ones, and real ones from the folder that `SGC_DGL_DATA` names."""
 
 import math
+import os
+from pathlib import Path
 
+import numpy as np
 import torch
+
+REAL = (
+    *("cora", "citeseer", "pubmed", "cora_ml", "amazon_cs", "coauthor_cs", "amazon_fraud"),
+    *("minesweeper", "squirrel_filtered", "chameleon_filtered", "cnr2000"),
+)
 
 
 def power_law(nodes, edges, **options):
@@ -58,3 +66,23 @@ def shuffled(edges, nodes):
 def with_loops(edges, nodes):
     """Give each node one self-loop, as the peers need."""
     return torch.cat([edges[:, edges[0] != edges[1]], torch.arange(nodes, device=edges.device).expand(2, -1)], dim=1)
+
+
+def real(name):
+    """Return the edges of one of `REAL`, and its number of nodes. All but the web crawl are listed both ways."""
+    if name in ("cora", "citeseer", "pubmed"):
+        from sgc_dgl import datasets
+
+        data = datasets.load(name)
+        return data.edges, len(data.labels)
+    with np.load(Path(os.environ["SGC_DGL_DATA"], "graphs", f"{name}.npz")) as file:
+        if "src" in file:
+            return torch.tensor(np.stack([file["src"], file["dst"]])).long(), int(file["num_nodes"])
+        if "edges" in file:
+            pairs, nodes = file["edges"].T, len(file["node_labels"])
+        else:
+            nodes = len(file["labels"])
+            pairs = np.stack([np.arange(nodes).repeat(np.diff(file["adj_indptr"])), file["adj_indices"]])
+    edges = torch.tensor(pairs).long()
+    cells = torch.cat([edges[0] * nodes + edges[1], edges[1] * nodes + edges[0]]).unique()
+    return torch.stack([cells // nodes, cells % nodes]), nodes

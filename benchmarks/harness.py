@@ -37,6 +37,15 @@ def keep_freed_memory():
         ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, -1)
 
 
+def parse_arguments(parser):
+    """Parse the command line, and put the allocator in its steady state unless that is declined."""
+    parser.add_argument("--default-allocator", action="store_true", help="let every contender pay for its page faults")
+    args = parser.parse_args()
+    if not args.default_allocator:
+        keep_freed_memory()
+    return args
+
+
 def time_process(*arguments, rounds=1):
     """Run Python with `arguments` in this folder, and return the run of median length."""
     command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]

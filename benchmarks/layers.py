@@ -10,6 +10,7 @@ from harness import (
     check_agreement,
     copy_bandwidth,
     hop_bytes,
+    parse_arguments,
     peak_memory,
     print_header,
     print_row,
@@ -103,7 +104,7 @@ def main():
     parser.add_argument("--graphs", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--no-pyg", action="store_true", help="leave PyG out, which halves the run")
     parser.add_argument("--chart", metavar="PNG", help="draw the speed-ups over SGConv")
-    args = parser.parse_args()
+    args = parse_arguments(parser)
     bandwidth, ratios = copy_bandwidth(), defaultdict(lambda: defaultdict(dict))
     print(f"torch {torch.__version__}, DGL {dgl.__version__}, {torch.get_num_threads()} threads, {bandwidth:.0f} GB/s")
     print_header(

@@ -13,20 +13,25 @@ HAS_PYG = find_spec("torch_geometric") is not None
 warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
 
 
-def measures(forward, weight, precompute=None):
-    """Make the timed calls from `forward()`, whose parameter is `weight`, and from the propagation alone."""
+def measures(forward, leaves, precompute=None):
+    """Make the timed calls from `forward()`, whose gradients go to `leaves`, and from the propagation alone."""
 
     def step():
         out = forward()
-        return out, *torch.autograd.grad(out, weight, out.detach())
+        return out, *torch.autograd.grad(out, leaves, out.detach())
 
     calls = {"forward": torch.no_grad()(forward), "step": step}
-    return calls | {"precompute": precompute} if precompute else calls
+    return calls | {"precompute": torch.no_grad()(precompute)} if precompute else calls
+
+
+def trained(layer, feat):
+    """What a step differentiates: the parameters, and the features of a hidden layer."""
+    return [*layer.parameters(), feat] if feat.requires_grad else list(layer.parameters())
 
 
 def ours(layer, graph, feat):
     alone = partial(propagate, graph, feat, layer.hop_weights, backend=layer.backend)
-    return measures(partial(layer, graph, feat), layer.fc.weight, alone)
+    return measures(partial(layer, graph, feat), trained(layer, feat), alone)
 
 
 def sgconv(layer, graph, feat):
@@ -35,7 +40,7 @@ def sgconv(layer, graph, feat):
 
     conv, bare = SGConv(1, 1, layer.k), SGConv(1, 1, layer.k)
     conv.fc, bare.fc = layer.fc, torch.nn.Identity()
-    return measures(partial(conv, graph, feat), layer.fc.weight, partial(bare, graph, feat))
+    return measures(partial(conv, graph, feat), trained(layer, feat), partial(bare, graph, feat))
 
 
 def pyg(layer, adjacency, feat):
@@ -45,7 +50,7 @@ def pyg(layer, adjacency, feat):
     kind = partial(SSGConv, alpha=layer.alpha) if hasattr(layer, "alpha") else SGConv
     conv, bare = (kind(1, 1, K=layer.k, add_self_loops=False) for _ in range(2))
     conv.lin, bare.lin = layer.fc, torch.nn.Identity()
-    return measures(partial(conv, feat, adjacency), layer.fc.weight, partial(bare, feat, adjacency))
+    return measures(partial(conv, feat, adjacency), trained(layer, feat), partial(bare, feat, adjacency))
 
 
 def sgconv_steps(layer, adjacency, feat):
@@ -62,7 +67,7 @@ def sgconv_steps(layer, adjacency, feat):
                 total.add_(hop, alpha=weight)
         return hop if total is None else total
 
-    return measures(lambda: layer.fc(hops()), layer.fc.weight, hops)
+    return measures(lambda: layer.fc(hops()), trained(layer, feat), hops)
 
 
 def project_first(layer, hop, feat):
@@ -77,7 +82,7 @@ def project_first(layer, hop, feat):
             hidden = Hop.apply(hidden)
         return hidden + layer.fc.bias
 
-    return measures(forward, layer.fc.weight)
+    return measures(forward, trained(layer, feat))
 
 
 def csr(edges, nodes, index_dtype=torch.int64):
