@@ -1,28 +1,27 @@
 """Time and score `cluster` beside the authors' sweep in plain SciPy and scikit-learn. Needs SGC_DGL_DATA.
 
-python benchmarks/clustering.py {scores,speed,process,scale} [GRAPH ...] [--seeds N]
+python benchmarks/clustering.py {scores,number,speed,process,scale,lloyd} [GRAPH ...] [--seeds N]
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
-import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
 from clustering_peer import plain_sweep
-from harness import peak_memory, print_header, print_row
+from graphs import planted
+from harness import peak_memory, print_header, print_row, time_process, time_together, timed
+from scipy.cluster.vq import kmeans
+from sklearn.cluster import KMeans
 
-from sgc_dgl import cluster, datasets
+from sgc_dgl import cluster, datasets, score_clusters
 from sgc_dgl.datasets.files import data_folder
-from sgc_dgl.tasks.clustering import score_clusters
+from sgc_dgl.learning.adjacency import adjacency
+from sgc_dgl.learning.symmetry import symmetrize
 
-HERE = Path(__file__).parent
 CITATIONS = ["cora", "citeseer", "pubmed"]
-OTHERS = ["cora_ml", "amazon_cs", "chameleon_filtered"]
+GRAPHS = [*CITATIONS, "cora_ml", "amazon_cs", "coauthor_cs", "acm", "chameleon_filtered"]
 SCRIPT = """
 import sys, numpy, scipy.sparse, sgc_dgl
 links, feat = scipy.sparse.load_npz(sys.argv[1] + "/links.npz"), numpy.load(sys.argv[1] + "/feat.npy")
@@ -31,35 +30,31 @@ numpy.save(sys.argv[1] + "/clusters.npy", sgc_dgl.cluster(links, feat, int(sys.a
 
 
 def load(name):
-    """An undirected adjacency matrix, dense features and the classes."""
+    """An undirected adjacency matrix, features as they are stored, and the classes. A number makes a planted graph."""
+    if name.isdigit():
+        edges, feat, classes = planted(int(name), 10 * int(name), width=64, classes=20, signal=0.25, homophily=0.5)
+        return adjacency(edges, num_nodes=int(name)), feat.numpy(), classes.numpy()
     if name in CITATIONS:
         data = datasets.load(name, "public")
-        edges, feat, classes = data.edges.numpy(), data.feat.numpy(), data.labels.clamp(min=0).numpy()
-    elif "edges" in (file := np.load(data_folder() / "graphs" / f"{name}.npz")):
-        edges, feat, classes = file["edges"].T, file["node_features"], file["node_labels"]
+        return adjacency(data.edges, num_nodes=len(data.feat)), data.feat.numpy(), data.labels.clamp(min=0).numpy()
+    file = np.load(data_folder() / "graphs" / f"{name}.npz")
+    if "edges" in file:
+        links, feat, classes = adjacency(file["edges"].T), file["node_features"], file["node_labels"]
+    elif "paper_author" in file:  # Papers are linked by a common author.
+        authorship = sp.csr_array((np.ones(len(file["paper_author"])), file["paper_author"].T))
+        links, feat, classes = authorship @ authorship.T, stored_matrix(file, "attr"), file["labels"]
     else:
-        links, words = (
-            sp.csr_array(tuple(file[f"{kind}_{part}"] for part in ("data", "indices", "indptr")), file[f"{kind}_shape"])
-            for kind in ("adj", "attr")
-        )
-        edges, feat, classes = links.nonzero(), words.toarray(), file["labels"]
-    return undirected(edges, len(feat)), feat.astype(np.float32), classes
+        links, feat, classes = stored_matrix(file, "adj"), stored_matrix(file, "attr"), file["labels"]
+    return symmetrize(links != 0).astype(np.float32), feat.astype(np.float32), classes
 
 
-def planted(n_nodes, n_classes=20):
-    """Ten edges a node, half of them inside its class, and 64 noisy features."""
-    random = np.random.default_rng(0)
-    classes = np.arange(n_nodes) % n_classes
-    source, target = random.integers(n_nodes, size=(2, 5 * n_nodes))
-    target = np.where(random.random(len(source)) < 0.5, target - classes[target] + classes[source], target)
-    feat = random.standard_normal((n_nodes, 64), np.float32)
-    feat += 0.25 * random.standard_normal((n_classes, 64), np.float32)[classes]
-    return undirected((source, target), n_nodes), feat, classes
+def stored_matrix(file, name):
+    return sp.csr_array(tuple(file[f"{name}_{part}"] for part in ("data", "indices", "indptr")), file[f"{name}_shape"])
 
 
-def undirected(edges, size):
-    listed = sp.csr_array((np.ones(len(edges[0]), bool), tuple(edges)), shape=(size, size))
-    return (listed + listed.T).astype(np.float32)
+def load_dense(name):
+    links, feat, classes = load(name)
+    return links, feat.toarray() if sp.issparse(feat) else feat, classes
 
 
 def ours(links, feat, n_clusters, seed=0):
@@ -71,60 +66,76 @@ def measure(method, graph, seeds):
     """For each seed: seconds, k, accuracy and NMI."""
     links, feat, classes = graph
     for seed in range(seeds):
-        start = time.perf_counter()
-        labels, k = method(links, feat, int(classes.max()) + 1, seed)
-        yield time.perf_counter() - start, k, *np.multiply(100, score_clusters(classes, labels))
+        seconds, (labels, k) = timed(method, links, feat, int(classes.max()) + 1, seed)
+        yield seconds, k, *np.multiply(100, score_clusters(classes, labels))
 
 
 def scores(names, seeds):
     print_header("Graph", "Accuracy", "NMI", "Lowest and highest accuracy", "Median k")
-    for name in names or CITATIONS + OTHERS:
-        _, k, accuracy, nmi = np.transpose(list(measure(ours, load(name), seeds or 10)))
+    for name in names or GRAPHS:
+        _, k, accuracy, nmi = np.transpose(list(measure(ours, load(name), seeds or 50)))
         print_row(name, accuracy.mean(), nmi.mean(), f"{accuracy.min():.1f} to {accuracy.max():.1f}", np.median(k))
 
 
+def number(names, seeds):
+    """What is found when the number of clusters is not given."""
+    print_header("Graph", "Classes", "Clusters chosen", "NMI")
+    for name in names or [*GRAPHS, "10000"]:
+        links, feat, classes = load(name)
+        results = [cluster(links, feat, seed=seed) for seed in range(seeds or 3)]
+        nmi = 100 * np.mean([score_clusters(classes, found.labels).nmi for found in results])
+        print_row(name, classes.max() + 1, ", ".join(str(found.n_clusters) for found in results), nmi)
+
+
 def speed(names, seeds):
-    print_header("Graph", "`cluster`, s", "Plain sweep, s", "Speed-up", "Its mean k", "Its accuracy", "Its NMI")
-    for name in names or CITATIONS + OTHERS:
-        graph = load(name)
+    print_header("Graph", "`cluster`, s", "Plain sweep, s", "Speed-up", "Its median k", "Its accuracy", "Its NMI")
+    for name in names or GRAPHS:
+        graph = load_dense(name)
         next(measure(ours, graph, 1))  # Load the kernels. `process` counts that cost.
-        mine, theirs = (np.mean(list(measure(method, graph, seeds or 3)), 0) for method in (ours, plain_sweep))
+        mine, theirs = (np.median(list(measure(method, graph, seeds or 3)), 0) for method in (ours, plain_sweep))
         print_row(name, mine[0], theirs[0], theirs[0] / mine[0], *theirs[1:])
 
 
 def process(names, rounds):
-    print_header("Whole process, s", "Script with `cluster`", "`examples/cluster.py`", "Script with the plain sweep")
+    print_header("Whole process, s", "Script with `cluster`", "Script with the plain sweep")
     for name in names or CITATIONS:
-        links, feat, classes = load(name)
+        links, feat, classes = load_dense(name)
         with tempfile.TemporaryDirectory() as folder:
             sp.save_npz(f"{folder}/links.npz", links)
             np.save(f"{folder}/feat.npy", feat)
-            job = folder, str(classes.max() + 1)
-            commands = ["-c", SCRIPT, *job], ["../examples/cluster.py", name], ["clustering_peer.py", *job]
-            seconds = [[time_process(*command) for command in commands] for _ in range(rounds or 3)]
-        print_row(name, *np.median(seconds, 0))
-
-
-def time_process(*arguments):
-    start = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], cwd=HERE, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+            scripts = ["-c", SCRIPT], ["clustering_peer.py"]
+            runs = [time_process(*script, folder, classes.max() + 1, rounds=rounds or 3) for script in scripts]
+        print_row(name, *(run.seconds for run in runs))
 
 
 def scale(sizes, _):
     print_header("Nodes", "Seconds", "k", "Accuracy", "NMI", "Added MB")
-    next(measure(ours, planted(10_000), 1))
-    for size in map(int, sizes or (10_000, 100_000, 1_000_000)):
+    next(measure(ours, load("10000"), 1))
+    for size in sizes or ("10000", "100000", "1000000"):
         results = []
-        memory = peak_memory(partial(results.extend, measure(ours, planted(size), 1)))
-        print_row(f"{size:,}", *results[0], memory)
+        memory = peak_memory(partial(results.extend, measure(ours, load(size), 1)))
+        print_row(f"{int(size):,}", *results[0], memory)
+
+
+def lloyd(names, _):
+    """Why the runs of k-means are SciPy's: one run from the same start, on the rows that `cluster` gives it."""
+    print_header("Graph", "SciPy, ms", "scikit-learn, ms")
+    for name in names or CITATIONS:
+        links, feat, classes = load(name)
+        found = cluster(links, feat, int(classes.max()) + 1)
+        rows, start = found.embedding, found.embedding[np.unique(found.labels, return_index=True)[1]]
+        runs = {
+            "SciPy": partial(kmeans, rows, start, thresh=3e-4, check_finite=False),
+            "scikit-learn": partial(KMeans(len(start), init=start, n_init=1, tol=1e-3).fit, rows),
+        }
+        print_row(name, *time_together(runs).values())
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scores, speed, process, scale)}
+    parts = {part.__name__: part for part in (scores, number, speed, process, scale, lloyd)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("graphs", nargs="*", help="names or, for scale, numbers of nodes")
-    parser.add_argument("--seeds", type=int, help="how many runs to average")
+    parser.add_argument("graphs", nargs="*", help="names, or numbers of nodes")
+    parser.add_argument("--seeds", type=int, help="how many runs")
     args = parser.parse_args()
     parts[args.part](args.graphs, args.seeds)

@@ -1,20 +1,17 @@
 """Time and score `TextClassifier` beside its peers (Linux). Needs SGC_DGL_DATA, or a network to download from.
 
-python benchmarks/text.py {scores,few,graph,process,scale} [CORPUS ...] [--rounds N] [--peers svm sgc]
+python benchmarks/text.py {scores,few,repeats,graph,process,scale} [CORPUS ...] [--rounds N] [--peers svm sgc]
 """
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from harness import check_agreement, peak_memory, print_header, print_row
+from harness import check_agreement, peak_memory, print_header, print_row, time_process, timed
 from text_peers import graph_by_loop, svm
 
 from sgc_dgl import TextClassifier, propagate
@@ -27,22 +24,10 @@ import json, sys, sgc_dgl
 texts, labels, new_texts = json.load(open(sys.argv[1]))
 print(*sgc_dgl.TextClassifier().fit(texts, labels).predict(new_texts), sep="\\n")
 """
-# A process starts with its parent's peak memory, so a small one stands in between.
-MEASURE = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def ours(texts, labels, new_texts, unlabeled=(), **settings):
     return TextClassifier(**settings).fit(texts, labels, unlabeled=unlabeled).predict(new_texts)
-
-
-def timed(call, *arguments, **options):
-    start = time.perf_counter()
-    result = call(*arguments, **options)
-    return time.perf_counter() - start, result
 
 
 def accuracy(predicted, data):
@@ -78,6 +63,18 @@ def few(data, args):
         print_row(count, *np.mean(rows, 0))
 
 
+def repeats(data, args):
+    """Give each of 600 training texts once, and then three times."""
+    texts, labels = data.train.texts, data.train.labels
+    chosen = np.random.RandomState(0).permutation(len(texts))[:600]
+    print_header(f"{data.name}, copies", "Accuracy", "Mean confidence")
+    for copies in (1, 3):
+        ids = np.repeat(chosen, copies)
+        model = TextClassifier().fit([texts[i] for i in ids], [labels[i] for i in ids])
+        confidence = 100 * float(model.predict_proba(data.test.texts).max(1).mean())
+        print_row(copies, accuracy(model.predict(data.test.texts), data), confidence)
+
+
 def graph(data, args):
     def build():
         corpus, _ = encode(data.train.texts, str.split)
@@ -95,14 +92,6 @@ def graph(data, args):
     print_row(data.name, f"{matrix.shape[0]:,}", f"{matrix.nnz:,}", mine, theirs, theirs / mine)
 
 
-def run(*arguments):
-    """A process's seconds, peak MB and lines of output."""
-    command = [sys.executable, "-S", "-c", MEASURE, sys.executable, *arguments]
-    seconds, printed = timed(subprocess.check_output, command, cwd=Path(__file__).parent, text=True)
-    *lines, peak = printed.splitlines()
-    return seconds, int(peak) * 1024 / 1e6, lines
-
-
 def process(data, args):
     print_header(f"{data.name}, whole process", "Seconds", "Peak MB", "Accuracy")
     with tempfile.TemporaryDirectory() as folder:
@@ -112,9 +101,9 @@ def process(data, args):
         commands |= {f"`text_peers.py {peer}`": ["text_peers.py", peer, path] for peer in args.peers}
         commands["`classify_text.py`, three models"] = ["../examples/classify_text.py", data.name]
         for title, command in commands.items():
-            seconds, memory, lines = zip(*(run(*command) for _ in range(args.rounds)), strict=True)
-            score = accuracy(lines[0], data) if path in command else ""
-            print_row(title, np.median(seconds), max(memory), score)
+            run = time_process(*command, rounds=args.rounds)
+            score = accuracy(run.printed.splitlines(), data) if path in command else ""
+            print_row(title, run.seconds, 1000 * run.peak_gb, score)
 
 
 def scale(data, args):
@@ -134,7 +123,7 @@ def scale(data, args):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scores, few, graph, process, scale)}
+    parts = {part.__name__: part for part in (scores, few, repeats, graph, process, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("corpora", nargs="*", default=["R8", "ohsumed"])

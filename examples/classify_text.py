@@ -6,7 +6,6 @@ python examples/classify_text.py [R8|ohsumed|mr|R52|20ng] [--model sgc] [--k 2]
 import argparse
 import time
 
-import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -39,8 +38,8 @@ def main():
     print(data)
     for title, model in models.items():
         start = time.perf_counter()
-        predicted = model.fit(data.train.texts, data.train.labels).predict(data.test.texts)
-        print(f"{title:24} accuracy {np.mean(predicted == data.test.labels):.1%}, {time.perf_counter() - start:.2f} s")
+        accuracy = model.fit(data.train.texts, data.train.labels).score(data.test.texts, data.test.labels)
+        print(f"{title:24} accuracy {accuracy:.1%}, {time.perf_counter() - start:.2f} s")
 
 
 if __name__ == "__main__":

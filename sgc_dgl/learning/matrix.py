@@ -44,10 +44,6 @@ def check_features(feat: Features) -> FeatureMatrix:
     return matrix
 
 
-Matrix: TypeAlias = FeatureMatrix
-read_matrix = check_features
-
-
 def values(matrix: FeatureMatrix) -> NDArray:
     """The numbers that `matrix` stores."""
     return matrix if isinstance(matrix, np.ndarray) else matrix.data

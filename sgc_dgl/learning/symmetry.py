@@ -18,12 +18,6 @@ def symmetrize(matrix: sp.sparray | sp.spmatrix) -> sp.csr_array:
     return links if _are_equal(links, reverse) else sp.csr_array(links.maximum(reverse))
 
 
-def is_symmetric(matrix: sp.sparray | sp.spmatrix) -> bool:
-    """Tell whether each edge has a reverse of the same weight."""
-    links = sp.csr_array(matrix)
-    return (links != links.T).nnz == 0
-
-
 def _compact(matrix: sp.sparray | sp.spmatrix) -> sp.csr_array:
     """`matrix` with 32-bit indices if they suffice, which halves their time and memory."""
     links = sp.csr_array(matrix)

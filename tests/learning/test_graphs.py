@@ -12,7 +12,7 @@ from sgc_dgl import prepare, propagate
 from sgc_dgl.learning.adjacency import adjacency
 from sgc_dgl.learning.scaling import Scaled, Scaling
 from sgc_dgl.learning.svd import smoothed_svd
-from sgc_dgl.learning.symmetry import is_symmetric, symmetrize
+from sgc_dgl.learning.symmetry import symmetrize
 
 WEIGHTS = arrays(np.float32, (4, 4), elements=st.sampled_from([0, 0, 1, 2.5]))
 
@@ -23,7 +23,6 @@ def test_symmetrize_keeps_the_larger_weight(weights, dtype):
     both_ways = symmetrize(sp.coo_array(weights))
     np.testing.assert_array_equal(both_ways.toarray(), np.maximum(weights, weights.T), strict=True)
     np.testing.assert_array_equal(symmetrize(both_ways).toarray(), both_ways.toarray())
-    assert is_symmetric(sp.coo_array(weights)) == (weights == weights.T).all()
 
 
 @given(WEIGHTS)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize, scale
 
-from sgc_dgl.learning.matrix import read_matrix
+from sgc_dgl.learning.matrix import check_features
 from sgc_dgl.learning.scaling import SCALINGS, Scaled, Scaling, looks_like_counts
 
 EXPECTED = {
@@ -19,7 +19,7 @@ EXPECTED = {
 
 
 def scaled(name, feat):
-    matrix = read_matrix(feat)
+    matrix = check_features(feat)
     return Scaled(matrix, Scaling.fit(name, matrix), torch.device("cpu"))
 
 
@@ -54,7 +54,7 @@ def test_every_way_to_store_features_reads_the_same(rate):
     twice = sp.coo_matrix((np.tile(twice.data, 2), (np.tile(twice.row, 2), np.tile(twice.col, 2))), counts.shape)
     forms = [counts.tolist(), np.asfortranarray(counts), counts.astype(object), sp.csc_matrix(counts), twice]
     for form in *forms, tensor.bfloat16(), tensor.float().requires_grad_(), tensor.to_sparse(), tensor.to_sparse_csr():
-        matrix = read_matrix(form)
+        matrix = check_features(form)
         assert sp.issparse(matrix) == looks_like_counts(matrix) == (rate < 1)
         np.testing.assert_array_equal(sp.csr_array(matrix).toarray(), counts)
 
@@ -65,11 +65,11 @@ def test_values_that_are_not_finite_are_located(fill, bad):
     table = np.full((10, 10), fill)
     table[[4, 7], 2] = bad
     with pytest.raises(ValueError, match="NaN or infinite values in 2 rows, first in row 4"):
-        read_matrix(table)
+        check_features(table)
 
 
 def test_wrong_shapes_and_text():
     with pytest.raises(ValueError, match=r"feat must have one row a node .* shape \(3,\)"):
-        read_matrix([1, 2, 3])
+        check_features([1, 2, 3])
     with pytest.raises(TypeError, match="feat must hold real numbers"):
-        read_matrix([["a"], ["b"]])
+        check_features([["a"], ["b"]])
