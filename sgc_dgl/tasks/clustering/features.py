@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 ROWS_INSPECTED = 500
 LOUDEST_COLUMN = 10  # times the median column
-LOUDEST_ENTRY = 6  # times its column's typical one. Rows get length 1, so a louder entry would silence its row.
+LOUDEST_ENTRY = 3  # times its column's typical one. Rows get length 1, so a louder entry would silence its row.
 
 
 class NodeFeatures(NamedTuple):

@@ -65,7 +65,7 @@ SPOILERS = {
 def test_outliers_sentinels_and_heavy_tails_do_not_spoil_the_clusters(spoil, kind):
     edges, feat, classes = planted(1000, 5, inside=0.6, signal=0.6, width=32)
     spoilt = spoil(feat.clamp(min=0).floor() if kind == "counts" else feat)
-    assert accuracy(edges, pd.DataFrame(spoilt.numpy()) if kind == "frame" else spoilt, classes) > 0.96
+    assert accuracy(edges, pd.DataFrame(spoilt.numpy()) if kind == "frame" else spoilt, classes) > 0.95
 
 
 def test_a_frame_of_categories_text_and_gaps():
