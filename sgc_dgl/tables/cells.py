@@ -35,8 +35,9 @@ def composed(text: pa.Array) -> pa.Array:
 
 def canonical(text: pa.Array) -> pa.Array:
     """Composed text in which whole numbers that went through a float, `12.0` and R's `1e+05`, are digits again."""
-    is_float = pc.match_substring_regex(text, _FLOAT)
-    if is_float.true_count:
+    characters = bytes(text.buffers()[2] or b"")  # To search these takes a hundredth of the pattern's time.
+    if b"." in characters or b"+" in characters:
+        is_float = pc.match_substring_regex(text, _FLOAT)
         values = pc.if_else(is_float, text, None).cast(pa.float64())
         is_whole = pc.and_(pc.equal(values, pc.floor(values)), pc.less(pc.abs(values), 2.0**53))
         text = pc.if_else(is_whole.fill_null(False), as_text(values), text)

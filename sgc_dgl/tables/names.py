@@ -4,9 +4,8 @@ import re
 
 from sgc_dgl.tables.cells import fold
 
-SOURCES = ("source", "src", "from", "sourceid", "srcid", "fromid", "startid", "fromnodeid", "fromnode", "sourcenode")
-TARGETS = ("target", "dst", "to", "targetid", "dstid", "toid", "endid", "tonodeid", "tonode", "targetnode")
-TARGETS += ("destination", "dest")
+SOURCES = ("source", "src", "from", "sourceid", "srcid", "fromid", "startid", "fromnodeid", "fromnode")
+TARGETS = ("target", "dst", "to", "targetid", "dstid", "toid", "endid", "tonodeid", "tonode", "destination", "dest")
 WEIGHTS = ("weight", "weights", "edgeweight", "w")
 IDS = ("id", "nodeid", "node", "vertex")
 MASKS = {"trainmask": "train", "valmask": "val", "validmask": "val", "testmask": "test"}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -105,8 +106,8 @@ def read_graph(
         candidates = IdCandidates(nodes_of_edges(edge_table, edge_roles), positions=[0])
     node_table, id_column = candidates.nodes, candidates.choose(sample, end_candidates(sample, edge_rules))
     node_roles, left_out = assign_node_roles(node_table, node_rules, id_column)
-    order = sort_by_id(node_table, id_column)
-    index = IdIndex(composed(node_table.text(id_column).take(order)))
+    ids, order = sort_by_id(node_table, id_column)
+    index = IdIndex(composed(ids))
     edge_roles = edge_roles or assign_edge_roles(sample, edge_rules, index, may_ask)
     if like and edge_roles.weight is None and not edge_rules.unweighted:
         raise ValueError(f"{sample.path} has no weights, but the model's had. Pass `weight=` or `unweighted=True`.")
@@ -116,12 +117,13 @@ def read_graph(
     # Step 3: from roles to a graph.
     advice = None if drop_unknown else partial(candidates.advice_on_unknown, id_column, sample, edge_roles[:2])
     pairs, weights = look_up_edges(edge_table, edge_roles, index, edge_rules.directed, advice)
-    graph = adjacency(pairs, weights, len(order), edge_rules, decimal)
     if node_table.separator:
         refuse_short_rows(node_table, node_roles)
-        refuse_false_nodes(node_table, node_roles, order, graph, node_table.names is None and nodes_header is None)
+        refuse_false_nodes(node_table, node_roles, order, pairs, node_table.names is None and nodes_header is None)
     layout = Layout(node_roles, 0, replace(edge_rules, unweighted=weights is None), cell_rules)
-    data = assemble(graph, node_table, order, matrix, layout, like, decimal)
+    with ThreadPoolExecutor(1) as pool:  # Another core sorts the edges while this one parses the nodes' columns.
+        graph = pool.submit(adjacency, pairs, weights, len(order), edge_rules, decimal)
+        data = assemble(graph.result, ids, node_table, order, matrix, layout, like, decimal)
     id_name = node_roles.name(id_column) or str(id_column) if nodes else None
     return replace(data, id_column=id_name, left_out=left_out, notes=(*node_table.notes, *sample.notes))
 

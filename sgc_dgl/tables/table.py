@@ -70,7 +70,7 @@ class Table:
         return self.names[position] if self.names and self.names[position] else position
 
     def is_nearly_distinct(self, position: int) -> bool:
-        glances = (self.text(position, first) for first in (100, None))  # The first rules out most columns.
+        glances = (self.text(position, first) for first in (100, 10_000, None))  # The first two rule out most columns.
         return all(pc.count_distinct(text).as_py() >= 0.8 * len(text) for text in glances)
 
     def counts_rows(self, position: int) -> bool:

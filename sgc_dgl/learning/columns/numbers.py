@@ -1,7 +1,6 @@
 """Text as numbers, in the spellings that programs, spreadsheets and people use."""
 
 from collections.abc import Collection
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -35,9 +34,8 @@ def parse_numbers(text: pa.Array, decimal: str = ".") -> NDArray[np.float64]:
     Thousands may be grouped, and a negative number may be `(5)` or `5-`. A currency sign is dropped. So is a unit,
     such as `%` or `kg`, but only if every number has the same one: `5k` beside `500` is not 5.
     """
-    if decimal == ".":
-        with suppress(pa.ArrowInvalid):
-            return _as_floats(pc.if_else(pc.equal(text, ""), None, text))
+    if decimal == "." and (values := parse_plain_numbers(text)) is not None:
+        return values
     short = pc.if_else(pc.less_equal(pc.binary_length(text), _LONGEST_NUMBER), text, None)
     encoded = pc.dictionary_encode(short.fill_null(""))
     if isinstance(encoded, pa.ChunkedArray):
@@ -45,16 +43,27 @@ def parse_numbers(text: pa.Array, decimal: str = ".") -> NDArray[np.float64]:
     return _parse_distinct(encoded.dictionary, decimal)[encoded.indices.to_numpy()]
 
 
+def parse_plain_numbers(text: pa.Array) -> NDArray[np.float64] | None:
+    """The quick way, for a column in which each cell is empty or a number as a program writes it. Else None."""
+    if pc.min(pc.binary_length(text)).as_py() == 0:
+        text = pc.if_else(pc.equal(text, ""), None, text)
+    try:
+        _as_floats(text[:100])  # Arrow takes long to fail on many cells.
+        return _as_floats(text)
+    except pa.ArrowInvalid:
+        return None
+
+
 def parse_vectors(text: pa.Array) -> NDArray[np.float32] | None:
     """Cells such as `0.9, 0.1` or `[1 2]` as a matrix, with NaN in the rows of missing cells.
 
     The result is None unless all other cells are lists of numbers, of one length.
     """
-    present = ~is_missing(text)
-    cells = text.filter(present)
-    if not len(cells) or _split_vectors(cells[:10]) is None:  # Most columns are ruled out at a glance.
+    start = text[:100].filter(~is_missing(text[:100]))
+    if len(start) and _split_vectors(start) is None:  # Most columns are ruled out at a glance.
         return None
-    vectors = _split_vectors(cells)
+    present = ~is_missing(text)
+    vectors = _split_vectors(text.filter(present)) if present.any() else None
     if vectors is None:
         return None
     matrix = np.full((len(text), vectors.shape[1]), np.nan, np.float32)

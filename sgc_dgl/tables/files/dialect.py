@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 COMMENT_MARKS = "#%"
 
+_COMMENT_SIGNS = ("#", "%", "```", "--", "(")
 _ATTRIBUTES = r"\{(?:'.*)?\}$"  # networkx ends each edge with a dict of them
 _WEIGHT_ATTRIBUTE = r"\{.*'weight': (?:np\.\w+\()?([^,)}]+).*\}$"
 
@@ -30,29 +31,31 @@ class Dialect:
     separator: str  # a key of SEPARATORS; "space" is any run of spaces and tabs
     id_marks: str = COMMENT_MARKS  # those that may start an id, as in `#python`
     of_edges: bool = False
-    header_line: str = ""  # It recurs where files were joined.
 
     def cut(self, text: str, width: int, first_line: int = 1) -> list[Rows]:
         """The rows of whole lines, grouped by their number of cells. Those with `width` cells take least time."""
-        text = self._tidy(text)
-        even, uneven = self._parse(text + "\n", width)  # A quote that is not closed swallows this empty line.
+        # Patterns that start with a line break are quicker than those with ^. An open quote swallows the empty end.
+        text = self._tidy(f"\n{text}\n")
+        even, uneven = self._parse(memoryview(text.encode())[1:], width)
         n_rows = len(even) + len(uneven)
-        groups = [(even.columns, np.delete(np.arange(n_rows), [row.number - 1 for row in uneven]))]
+        places = np.arange(n_rows)
+        groups = [(even.columns, np.delete(places, [row.number - 1 for row in uneven]) if uneven else places)]
         for other_width in {row.actual_columns for row in uneven}:
             alike = [row for row in uneven if row.actual_columns == other_width]
-            cells, _ = self._parse("".join(row.text + "\n" for row in alike), other_width)
+            cells, _ = self._parse("".join(row.text + "\n" for row in alike).encode(), other_width)
             groups.append((cells.columns, np.array([row.number - 1 for row in alike])))
 
-        lines = np.ones(n_rows, np.int64)  # that each row takes
-        if '"' in text and n_rows != text.count("\n") + 1:
+        starts = first_line + places
+        if '"' in text and n_rows != text.count("\n") - 1:
             self._check_quotes(text, first_line)
-            for columns, places in groups:
-                lines[places] += sum(pc.count_substring(cells, "\n").to_numpy() for cells in columns)
-        starts = first_line + lines.cumsum() - lines
+            breaks = np.zeros(n_rows, np.int64)  # inside each row's cells
+            for columns, rows in groups:
+                breaks[rows] = sum(pc.count_substring(cells, "\n").to_numpy() for cells in columns)
+            starts += breaks.cumsum() - breaks
         may_be_padded = not text.isascii() or any(sign in text for sign in ' \t"' if sign != SEPARATORS[self.separator])
-        return [_filled(columns, starts[places], may_be_padded) for columns, places in groups]
+        return [_filled(columns, starts[rows], may_be_padded) for columns, rows in groups]
 
-    def _parse(self, text: str, width: int) -> tuple[pa.Table, list[pyarrow.csv.InvalidRow]]:
+    def _parse(self, content: bytes | memoryview, width: int) -> tuple[pa.Table, list[pyarrow.csv.InvalidRow]]:
         """The rows that have `width` cells, and the text of the others."""
         uneven = []
 
@@ -60,7 +63,7 @@ class Dialect:
             uneven.append(row)
             return "skip"
 
-        content, names = text.encode(), [str(position) for position in range(width)]
+        names = [str(position) for position in range(width)]
         cells = pyarrow.csv.read_csv(
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
@@ -74,9 +77,6 @@ class Dialect:
     def _tidy(self, text: str) -> str:
         """Empty the lines of comments, and leave only the separator before each cell. Lines keep their numbers."""
         mark = SEPARATORS[self.separator]
-        text = "\n" + text  # Patterns that start with a letter are found many times faster than those with ^.
-        if self.header_line:
-            text = text.replace(f"\n{self.header_line}\n", "\n\n")
         if self.of_edges and "}" in text and re.search(_ATTRIBUTES, text, re.MULTILINE):
             text = re.sub(_WEIGHT_ATTRIBUTE, r"\1", text, flags=re.MULTILINE)
             text = re.sub(f"(?<=[{mark}]){_ATTRIBUTES}", "1", text, flags=re.MULTILINE)
@@ -88,13 +88,14 @@ class Dialect:
             text = text.replace("\t", " ")
         elif '"' in text and f"{mark} " in text:
             text = re.sub(f'([{mark}\n]) +"(?!"[^{mark}\\s])', r'\1"', text)
-        if any(sign in text for sign in "#%`-(") and re.search(self._comment, text):
+        # A single character is found many times faster than two, and two faster than a pattern.
+        if any(start[0] in text and start in text for start in _COMMENT_SIGNS) and re.search(self._comment, text):
             text = re.sub(f"({self._quoted})|{self._comment}", lambda match: match[1] or match[2] or "", text)
         if mark == " ":
             while "  " in text:
                 text = text.replace("  ", " ")
             text = text.replace("\n ", "\n").replace(" \n", "\n")
-        return text[1:]
+        return text
 
     @property
     def _quoted(self) -> str:
@@ -117,7 +118,6 @@ class Dialect:
 
     def _check_quotes(self, text: str, first_line: int) -> None:
         """A cell may hold line breaks only if its quotes are closed where it ends."""
-        text = "\n" + text
         cell_end = re.compile(f'" *[{SEPARATORS[self.separator]}\n]')
         for quoted in re.finditer(self._quoted, text):
             if "\n" in quoted[0] and not cell_end.match(text, quoted.end() - 1):

@@ -103,7 +103,7 @@ def _is_like(first: Row, below: list[Row]) -> bool:
     """Whether a row of text among rows of text is one of them: it has a gap, or a cell such as `u17` above `u4`."""
 
     def shapes(row: Row) -> set[str]:
-        return {re.sub(r".*(@|://).*|\d+", r"0\1", cell) for cell in row.cells[:2]}
+        return {"@" if re.search("@|://", cell) else re.sub(r"\d+", "0", cell) for cell in row.cells[:2]}
 
     has_gap = any(fold(cell) in MISSING for cell in first.cells[1:2])
     return not below or has_gap or any(shapes(first) & shapes(row) for row in below)

@@ -67,9 +67,8 @@ class TextFile:
             shape.note(f"took {listing(header.cells)} to be the header. If not, pass `{self.role}_header=0`.")
         elif not header and self.header is None and below[0].number == 1 and below[0].counts_columns:
             shape.note(f"took row 1 to be one of the {self.role}. If it is a header, pass `{self.role}_header=1`.")
-        if header and (self.role == "nodes" or clues.count_names(header)):
-            dialect = replace(dialect, header_line=lines[header.number - 1])
-        load = partial(_load, shape, dialect, width, usual(lengths))
+        may_recur = header is not None and (self.role == "nodes" or clues.count_names(header) > 0)
+        load = partial(_load, shape, dialect, width, usual(lengths), may_recur)
         size = np.clip(width * CHARACTERS_PER_COLUMN, BLOCK_CHARACTERS, 16 * BLOCK_CHARACTERS)
         return Blocks(partial(self._loaders, load, below[0].number, int(size)))
 
@@ -112,13 +111,14 @@ class TextFile:
 
     def _start(self) -> str:
         """Enough of the file to judge its shape by, however long its comments or its rows are."""
-        text = ""
+        blocks, n_rows, size = [], -(self.header or 0), 0
         for block in self._blocks(size=1 << 12):
-            text += block
-            wanted = (self.header or 0) + (HEAD_ROWS if len(text) < BLOCK_CHARACTERS else 5)
-            if len(list(islice(re.finditer("^[^#%\n]|^.[^#% ]", text, re.MULTILINE), wanted))) == wanted:
+            blocks.append(block)
+            n_rows += len(re.findall("^[^#%\n]|^.[^#% ]", block, re.MULTILINE))
+            size += len(block)
+            if n_rows >= (HEAD_ROWS if size < BLOCK_CHARACTERS else 5):
                 break
-        return text
+        return "".join(blocks)
 
     def _loaders(self, load: Callable[[str, int], Table], line: int, size: int) -> Iterator[Callable[[], Table]]:
         for block in self._blocks(size, skip=line - 1):
@@ -172,10 +172,13 @@ def _names(header: Row, below: list[Row]) -> list[str]:
     return names
 
 
-def _load(shape: Table, dialect: Dialect, width: int, usual_width: int, text: str, first_line: int) -> Table:
-    """A block of text as `width` columns. The cells that a short row lacks are null."""
+def _load(shape: Table, dialect: Dialect, width: int, usual_width: int, may_recur: bool, text: str, line: int) -> Table:
+    """A block of text as `width` columns. The cells that a short row lacks are null.
+
+    A header that `may_recur`, as it does where files were joined, is dropped.
+    """
     parts = []
-    for columns, numbers in dialect.cut(text, usual_width, first_line):
+    for columns, numbers in dialect.cut(text, usual_width, line):
         lacking = [pa.chunked_array([pa.nulls(len(numbers), pa.string())])] * (width - len(columns))
         parts.append(replace(shape, columns=columns[:width] + lacking, rows=numbers))
         for surplus in columns[width:]:
@@ -186,4 +189,8 @@ def _load(shape: Table, dialect: Dialect, width: int, usual_width: int, text: st
                     f"Put quotes around a cell that holds a {dialect.separator}; start a comment with '# '.",
                 )
     block = Table.join(parts)
-    return block if len(parts) == 1 else block[np.argsort(block.rows)]
+    block = block if len(parts) == 1 else block[np.argsort(block.rows)]
+    if may_recur and shape.names and pc.any(pc.equal(block.columns[0], shape.names[0])).as_py():
+        are_names = [pc.equal(block.text(position), name) for position, name in enumerate(shape.names)]
+        return block[np.flatnonzero(~np.all(are_names, axis=0))]
+    return block

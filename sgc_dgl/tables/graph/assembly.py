@@ -1,5 +1,6 @@
 """The features, labels and split of a node table, in the order of the nodes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,8 @@ from sgc_dgl.tables.table import Table
 
 
 def assemble(
-    graph: sparse.coo_array,
+    wait_for_graph: Callable[[], sparse.coo_array],
+    ids: pa.Array,
     nodes: Table,
     order: NDArray[np.int64],
     matrix: FeatureMatrix | None,
@@ -57,8 +59,7 @@ def assemble(
         nodes.notes.append(f"did not use the labels. {error}")  # A trained model does without them.
     kinds = {name: kind_of(cells) for name, cells in columns.items()}
     return GraphData(
-        graph,
-        ids=nodes.text(roles.id).take(order).to_numpy(zero_copy_only=False),
+        ids=ids.to_numpy(zero_copy_only=False),
         rows=nodes.rows[order],
         layout=replace(layout, n_features=n_features, cells=rules, kinds=kinds),
         columns={name: columns.pop(name).take(order) for name in list(columns)},
@@ -67,6 +68,7 @@ def assemble(
         targets=None if targets is None else targets[order],
         split=None if split is None else split[order],
         label_column=None if roles.label is None else roles.name(roles.label),
+        graph=wait_for_graph(),
     )
 
 

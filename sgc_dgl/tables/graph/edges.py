@@ -67,27 +67,30 @@ def adjacency(
 ) -> sparse.coo_array:
     """One entry for each pair, and one each way if the graph is undirected. `pairs` is sorted in place."""
     adds_up = rules.directed or rules.sum_weights
+    values = None
     if weights is None:
         pairs.sort()
         is_first = _starts_a_run(pairs)
-        counts = np.diff(np.flatnonzero(is_first), append=len(pairs)) if adds_up else None
-        values = np.ones(is_first.sum(), np.float32) if counts is None else counts.astype(np.float32)
+        if adds_up:
+            values = np.diff(np.flatnonzero(is_first), append=len(pairs))
     else:
         order = np.argsort(pairs)
         pairs, values = pairs[order], _read_weights(weights, decimal)[order]
         is_first = _starts_a_run(pairs)
-        if adds_up:
-            values = np.add.reduceat(values, np.flatnonzero(is_first), dtype=np.float64).astype(np.float32)
-        else:
+        if not adds_up:
             _refuse_conflicts(weights, order, values, is_first)
-            values = values[is_first]
-    pairs = pairs[is_first]
-    source, target = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
-    if not rules.directed:
-        back = source != target
-        source, target = np.concatenate([source, target[back]]), np.concatenate([target, source[back]])
-        values = np.concatenate([values, values[back]])
-    return sparse.coo_array((values, (source, target)), shape=(n_nodes, n_nodes))
+        values = np.add.reduceat(values, np.flatnonzero(is_first), dtype=np.float64) if adds_up else values[is_first]
+    return _as_matrix(pairs[is_first], values, n_nodes, rules.directed)
+
+
+def _as_matrix(pairs: NDArray[np.int64], values: NDArray | None, n_nodes: int, directed: bool) -> sparse.coo_array:
+    target, source = pairs.astype("<i8", copy=False).view("<i4").reshape(-1, 2).T  # the low and the high half
+    goes_back = slice(0) if directed else source != target
+    ends = np.concatenate([source, target[goes_back]]), np.concatenate([target, source[goes_back]])
+    entries = np.ones(len(ends[0]), np.float32)
+    if values is not None:
+        np.concatenate([values, values[goes_back]], out=entries)
+    return sparse.coo_array((entries, ends), shape=(n_nodes, n_nodes))
 
 
 def _starts_a_run(values: NDArray) -> NDArray[np.bool_]:

@@ -3,8 +3,6 @@
 What the other columns hold, and how each is encoded, is for `learning.columns` to learn in `fit`.
 """
 
-from contextlib import suppress
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,7 +11,7 @@ from numpy.typing import NDArray
 from sgc_dgl.learning.columns.cells import Text, is_list_type, is_number_type, matches
 from sgc_dgl.learning.columns.dates import parse_dates
 from sgc_dgl.learning.columns.kinds import is_mistyped, looks_like_numbers
-from sgc_dgl.learning.columns.numbers import is_missing, parse_vectors
+from sgc_dgl.learning.columns.numbers import is_missing, parse_plain_numbers, parse_vectors
 from sgc_dgl.learning.columns.values import read_vectors
 from sgc_dgl.tables import names
 from sgc_dgl.tables.cells import is_text, listing
@@ -21,6 +19,7 @@ from sgc_dgl.tables.data import as_vectors
 from sgc_dgl.tables.graph.numbers import NumberReader
 from sgc_dgl.tables.layout import CellRules
 
+_TRUE_OR_FALSE = "(?i)^(true|false)$"
 _GLANCE = 1000  # cells, enough to tell what a column holds
 
 
@@ -51,15 +50,16 @@ def kind_of(cells: pa.Array) -> str:
 
 
 def _parse(numbers: NumberReader, position: int, text: pa.Array, kind: str | None) -> pa.Array | None:
-    are_codes = matches(text[:_GLANCE], r"^0\d+$").any()
-    if not numbers.expects_commas and not are_codes:
-        with suppress(pa.ArrowInvalid):  # Most columns of a wide table need no more.
-            return text.cast(pa.float64())
+    values = None if numbers.expects_commas else parse_plain_numbers(text)  # Most columns of a wide table are so.
+    if values is not None and np.isnan(values).all() and kind is None:
+        return None  # A later table may fill an empty column with anything.
+    if values is not None and (kind or not matches(text[:_GLANCE], r"^0\d+$").any()):  # Leading zeros mark codes.
+        return pa.array(values)
     is_gap = is_missing(text)
-    present = text.filter(~is_gap) if is_gap.any() else text
-    if len(present) and all(matches(cells, "(?i)^(true|false)$").all() for cells in (present[:1], present)):
+    rows = np.flatnonzero(~is_gap)
+    sample = text.take(rows[:: len(rows) // _GLANCE + 1])
+    if len(sample) and matches(sample, _TRUE_OR_FALSE).all() and (matches(text, _TRUE_OR_FALSE) | is_gap).all():
         return pc.if_else(is_gap, None, pc.equal(pc.ascii_lower(text), "true"))
-    sample = present.take(np.arange(0, len(present), len(present) // _GLANCE + 1))
     if kind is None and looks_like_numbers(Text.of(sample)) and not _are_vectors(numbers, position, sample):
         kind = "number"
     if kind == "number":
@@ -79,7 +79,7 @@ def _are_vectors(numbers: NumberReader, position: int, sample: pa.Array) -> bool
 def _read_numbers(numbers: NumberReader, position: int, is_gap: NDArray[np.bool_]) -> pa.Array:
     """Words among numbers, such as `unknown`, are gaps, and a mistyped number is refused."""
     nodes, name = numbers.table, numbers.table.name(position)
-    values = np.where(is_gap, np.nan, numbers.read(position))
+    values = numbers.read(position, is_gap)
     rows = np.flatnonzero(np.isnan(values) & ~is_gap)
     strays = nodes.text(position).take(rows)
     if (is_faulty := is_mistyped(strays)).any():

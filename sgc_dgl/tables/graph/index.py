@@ -4,7 +4,7 @@ A graph's edges name millions of ids, and a general hash table waits for memory 
 words, so that a whole block is hashed, fetched and compared by a handful of NumPy calls, whose reads overlap.
 """
 
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sgc_dgl.tables.cells import canonical
+
+_LONGEST_KEY = 256  # bytes
 
 
 class IdIndex:
@@ -21,8 +23,11 @@ class IdIndex:
         self.ids = ids
         lengths = np.diff(_offsets(ids))
         # Keys hold all but the longest few ids, with at least one byte of 0xFF after them, which UTF-8 never has.
-        self._n_words = int(np.percentile(lengths[:: len(ids) // 10_000 + 1], 99, method="lower")) // 8 + 1
+        usual_length = np.percentile(lengths[:: len(ids) // 10_000 + 1], 99, method="lower")
+        self._n_words = min(int(usual_length), _LONGEST_KEY) // 8 + 1
         self._is_long = lengths >= 8 * self._n_words
+        all_set = np.full((8 * self._n_words + 1, 8 * self._n_words), 0xFF, np.uint8)
+        self._paddings = np.triu(all_set).view(np.uint64)  # Row i sets the bytes after an id of length i.
         self._keys = self._as_keys(ids)
         # The ids that lose their slot to another go to a further, smaller table, with a hash of its own.
         self._levels: list[tuple[NDArray[np.uint64], NDArray[np.int32]]] = []
@@ -38,26 +43,24 @@ class IdIndex:
 
     def find(self, text: pa.Array) -> NDArray[np.int32]:
         """The position of each cell among the ids, or -1. `12.0` finds `12`, unless it is an id itself."""
-        found = self._find_short(text)
+        found = self._find_keys(self._as_keys(text))
         if len(missing := np.flatnonzero(found < 0)):
             rest = text.take(missing).dictionary_encode()
             spellings = canonical(rest.dictionary)
-            again = self._find_short(spellings)
+            again = self._find_keys(self._as_keys(spellings))
             for place in np.flatnonzero(again < 0) if self._unusual else ():
                 again[place] = self._unusual.get(spellings[place].as_py(), -1)
             found[missing] = again[rest.indices.to_numpy()]
         return found
 
-    def _find_short(self, text: pa.Array) -> NDArray[np.int32]:
-        keys = self._as_keys(text)
-        found = np.full(len(text), -1, np.int32)
-        missing = np.arange(len(text))
-        for factors, table in self._levels:
-            guess = table.take(_slots(keys, factors, len(table)))
-            wrong = np.flatnonzero(_any(self._keys.take(guess, axis=0) ^ keys))
-            found[missing] = guess
-            missing, keys = missing[wrong], keys.take(wrong, axis=0)
-        found[missing] = -1
+    def _find_keys(self, keys: NDArray[np.uint64], level: int = 0) -> NDArray[np.int32]:
+        if level == len(self._levels) or not len(keys):
+            return np.full(len(keys), -1, np.int32)
+        factors, table = self._levels[level]
+        found = table.take(_slots(keys, factors, len(table)))
+        stored = self._keys.take(found, axis=0)
+        wrong = np.flatnonzero(reduce(np.logical_or, (stored != keys).T))  # `any` is slow along short rows.
+        found[wrong] = self._find_keys(keys.take(wrong, axis=0), level + 1)
         return found
 
     @cached_property
@@ -72,29 +75,16 @@ class IdIndex:
         offsets = _offsets(text)
         data = np.frombuffer(text.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
         padded = np.concatenate([data, np.zeros(size, np.uint8)])
-        padding = np.repeat(np.array([0, 0xFF], np.uint8), size)
-        keys = _windows(padded, size)[offsets[:-1] - offsets[0]].view(np.uint64)
-        keys |= _windows(padding, size)[np.maximum(size - np.diff(offsets), 0)].view(np.uint64)
-        return keys.reshape(-1, self._n_words)
+        windows = np.ndarray(len(data) + 1, f"V{size}", padded.data, strides=1)  # Item i is `padded[i : i + size]`.
+        keys = windows[offsets[:-1] - offsets[0]].view(np.uint64).reshape(-1, self._n_words)
+        keys |= self._paddings.take(np.diff(offsets), axis=0, mode="clip")
+        return keys
 
 
 def _offsets(text: pa.Array) -> NDArray[np.int32]:
     return np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
 
 
-def _windows(data: NDArray[np.uint8], size: int) -> NDArray[np.void]:
-    """A view whose item i is `data[i : i + size]`."""
-    return np.ndarray(len(data) - size + 1, f"V{size}", data.data, strides=1)
-
-
 def _slots(keys: NDArray[np.uint64], factors: NDArray[np.uint64], n_slots: int) -> NDArray[np.int64]:
     """Multiply-shift hashing (Dietzfelbinger et al., 1997) into `n_slots`, a power of two."""
     return ((keys @ factors) >> np.uint64(65 - n_slots.bit_length())).view(np.int64)
-
-
-def _any(words: NDArray[np.uint64]) -> NDArray[np.bool_]:
-    """`words.any(axis=1)`, which NumPy does slowly for short rows."""
-    total = words[:, 0]
-    for column in words.T[1:]:
-        total = total | column
-    return total != 0

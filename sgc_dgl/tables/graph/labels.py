@@ -28,36 +28,33 @@ _SPLITS = {
 }
 
 
-def read_labels(
-    numbers: NumberReader, position: int, rules: CellRules
-) -> tuple[NDArray[np.object_], NDArray[np.float64] | None]:
+def read_labels(numbers: NumberReader, position: int, rules: CellRules) -> tuple[NDArray, NDArray | None]:
     """The labels as text, empty where a node has none, and for regression as numbers too."""
     nodes = numbers.table
-    written = nodes.text(position)
-    if (lengths := pc.utf8_length(written).to_numpy()).max() > MAX_LABEL_CHARACTERS:
-        raise nodes.error(lengths.argmax(), f"the label is over {MAX_LABEL_CHARACTERS} characters. Check `label=`.")
-    text = composed(written) if rules.exact_labels else canonical(written)
+    encoded = nodes.text(position).dictionary_encode()
+    written, codes = encoded.dictionary, encoded.indices.to_numpy()
+    if (is_long := pc.utf8_length(written).to_numpy() > MAX_LABEL_CHARACTERS).any():
+        problem = f"the label is over {MAX_LABEL_CHARACTERS} characters long"
+        raise nodes.error(is_long[codes].argmax(), f"{problem}. Shorten it, or check `label=`.")
+    spellings = composed(written) if rules.exact_labels else canonical(written)
     markers = _NO_LABEL if rules.unlabelled is None else rules.unlabelled
-    is_unlabelled = is_missing(text, markers) | is_missing(written, markers)
-    seen_markers = sorted(set(pc.unique(text.filter(is_unlabelled)).to_pylist()) - {""})
-    encoded = pc.if_else(is_unlabelled, "", text).dictionary_encode()
-    spellings, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-    classes = encoded.dictionary.filter(pc.not_equal(encoded.dictionary, ""))
+    is_marker = is_missing(spellings, markers) | is_missing(written, markers)
+    is_unlabelled, classes = is_marker[codes], pc.unique(spellings.filter(~is_marker))
+    seen_markers = sorted(set(spellings.filter(is_marker).to_pylist()) - {""})
     if rules.unlabelled is None:
         _ask_about_sentinel(nodes, classes, seen_markers)
         if seen_markers:
             nodes.note(f"took the label {listing(seen_markers)} as none. If it is a class, pass `unlabelled=''`.")
 
+    labels = pc.if_else(is_marker, "", spellings).to_pylist()
     if rules.task == "numbers" or (rules.task == "auto" and _are_quantities(nodes, position, classes, ~is_unlabelled)):
-        targets = np.where(is_unlabelled, np.nan, numbers.read(position))
+        targets = numbers.read(position, is_unlabelled)
         if (is_faulty := ~np.isfinite(targets) & ~is_unlabelled).any():
-            cell = written[is_faulty.argmax()].as_py()
+            cell = written[codes[is_faulty.argmax()]].as_py()
             way_out = f"Correct it, or pass `unlabelled={[*seen_markers, cell]!r}` or `task='classes'`."
             raise nodes.error(is_faulty.argmax(), f"the label {cell!r} is not a finite number. {way_out}")
-        return np.array(spellings, object)[codes], targets
-    if not rules.exact_labels:
-        spellings = _spelt_alike(nodes, spellings, codes)
-    return np.array(spellings, object)[codes], None
+        return np.array(labels, object)[codes], targets
+    return np.array(labels if rules.exact_labels else _spelt_alike(nodes, labels, codes), object)[codes], None
 
 
 def _ask_about_sentinel(nodes: Table, classes: pa.Array, markers: list[str]) -> None:

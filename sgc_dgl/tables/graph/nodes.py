@@ -1,12 +1,12 @@
 """The nodes: their order, and the rows that look like nodes and are none."""
 
 from dataclasses import replace
+from os.path import commonprefix
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from scipy import sparse
 
 from sgc_dgl.learning.columns.numbers import is_missing, parse_numbers
 from sgc_dgl.tables.cells import are_numbers, canonical, composed, fold, listing
@@ -38,23 +38,25 @@ def nodes_of_edges(edges: Blocks, roles: EdgeRoles) -> Table:
     return Table.of(edges.first().path, [ids.take(_order(ids))], names=None)
 
 
-def sort_by_id(nodes: Table, position: int) -> NDArray[np.int64]:
-    """The order of the rows by id, so that nothing later can depend on the order in the file."""
-    ids = composed(nodes.text(position))
+def sort_by_id(nodes: Table, position: int) -> tuple[pa.Array, NDArray[np.int64]]:
+    """The ids in order, and their rows, so that nothing later can depend on the order in the file."""
+    ids = nodes.text(position)
     lengths = pc.binary_length(ids).to_numpy()
     if not lengths.all():
         raise nodes.error(lengths.argmin(), "the id is empty. Fill it in or delete the row.")
     if lengths.max() > MAX_ID_BYTES:
         raise nodes.error(lengths.argmax(), f"the id is over {MAX_ID_BYTES:,} bytes long. Check `id=`.")
-    order = _order(ids)
+    order = _order(composed(ids))
     ids = ids.take(order)
-    if (index := pc.index(pc.equal(ids[1:], ids[:-1]), True).as_py()) >= 0:
+    keys = composed(ids)
+    if (index := pc.index(pc.equal(keys[1:], keys[:-1]), True).as_py()) >= 0:
+        earlier, later = sorted(order[index : index + 2])
         raise nodes.error(
-            order[index + 1],
-            f"the id {listing([ids[index].as_py()])} is already in row {nodes.rows[order[index]]}. "
+            later,
+            f"the id {listing([ids[index].as_py()])} is already in row {nodes.rows[earlier]}. "
             "Keep one row for each node, name the column of ids with `id=`, or add one.",
         )
-    return order
+    return ids, order
 
 
 def refuse_short_rows(nodes: Table, roles: NodeRoles) -> None:
@@ -85,13 +87,12 @@ def refuse_other_numbering(own: Table, nodes: Table, index: IdIndex) -> None:
 
 
 def refuse_false_nodes(
-    nodes: Table, roles: NodeRoles, order: NDArray[np.int64], graph: sparse.coo_array, may_lack_header: bool
+    nodes: Table, roles: NodeRoles, order: NDArray[np.int64], pairs: NDArray[np.int64], may_lack_header: bool
 ) -> None:
     """A header of numbers, a row of units and a row of totals all read as a node that no edge names."""
 
     def is_alone(row: int) -> bool:
-        node = np.argmax(order == row)
-        return not ((graph.row == node).any() or (graph.col == node).any())
+        return np.argmax(order == row) not in pairs.view(np.int32)  # The halves of a pair are its ends.
 
     numeric = [position for position in roles.features[:20] if are_numbers(nodes.text(position, 10)).mean() > 0.5]
     if numeric and is_alone(0):
@@ -112,8 +113,11 @@ def refuse_false_nodes(
 
 def _order(ids: pa.Array) -> NDArray[np.int64]:
     """As numbers if all ids are, and else as text."""
-    spellings = canonical(ids)
     keys = {"id": ids}
-    if pc.all(pc.ascii_is_decimal(spellings)).as_py():
-        keys = {"length": pc.binary_length(spellings), "digits": spellings, "id": ids}
-    return pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]).to_numpy().astype(np.int64)
+    if are_numbers(ids[:10]).all() and pc.all(pc.ascii_is_decimal(digits := canonical(ids))).as_py():
+        keys = {"length": pc.binary_length(digits), "digits": digits, "id": ids}
+    # Arrow sorts text several times faster once it is roughly in order: by eight bytes that differ, as one number.
+    shared = len(commonprefix(ids[:100].cast(pa.binary()).to_pylist()))  # noqa: RUF071 (these are no paths)
+    starts = pc.binary_slice(pc.ascii_rpad(ids, shared + 8).cast(pa.binary()), shared, shared + 8).cast(pa.binary(8))
+    rough = np.argsort(np.frombuffer(starts.buffers()[1], ">u8", len(ids)).astype(np.uint64))
+    return rough[pc.sort_indices(pa.table(keys).take(rough), [(key, "ascending") for key in keys]).to_numpy()]

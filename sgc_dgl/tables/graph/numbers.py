@@ -20,9 +20,10 @@ class NumberReader:
     witnesses: Sequence[int]  # the columns to take evidence from
     decimal: str | None  # as the user gave it
 
-    def read(self, position: int) -> NDArray[np.float64]:
-        """A column's values, NaN where a cell is no number."""
+    def read(self, position: int, is_gap: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
+        """A column's values, NaN where a cell is a gap or no number."""
         text = self.table.text(position)
+        text = text if is_gap is None else pc.if_else(is_gap, "", text)
         if not is_text(self.table.columns[position]):
             return parse_numbers(text)
         if self.decimal or not (self.expects_commas or pc.match_substring(text, ",").true_count):

@@ -56,8 +56,8 @@ def assign_edge_roles(edges: Table, rules: EdgeRules, index: IdIndex | None, may
     if len({source, target, weight}) < 3:
         raise ValueError(f"{edges.path} needs different columns for `source=`, `target=` and any `weight=`.")
     unused = [position for position in _filled(edges) if position not in (source, target, weight)]
-    if unused := [edges.name(position) for position in unused if not edges.is_named(position, names.ROW_NUMBERS)]:
-        edges.note(f"did not use column {listing(unused)}.")
+    if unused := [position for position in unused if not edges.is_named(position, names.ROW_NUMBERS)]:
+        edges.note(f"did not use column {listing(map(edges.name, unused))}.")
     return EdgeRoles(source, target, weight)
 
 
@@ -104,9 +104,9 @@ def _find_weight(edges: Table, rules: EdgeRules, ends: tuple[int, int], may_ask:
     if (weight := edges.named(*names.WEIGHTS)) in rest:
         return weight
     rest = [position for position in rest if are_numbers(edges.text(position)).any()]
-    if edges.names is None and rest == [2] and len(_filled(edges)) == 3:
-        if not may_ask or not (parse_numbers(edges.text(2)) > _UNIX_TIME).all():
-            return 2
+    is_third_of_three = edges.names is None and rest == [2] and len(_filled(edges)) == 3
+    if is_third_of_three and not (may_ask and (parse_numbers(edges.text(2)) > _UNIX_TIME).all()):
+        return 2
     for position in rest:
         name = edges.name(position)
         is_detail = edges.is_named(position, names.EDGE_DETAILS) or names.is_identifier(str(name))
