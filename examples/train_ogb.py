@@ -7,11 +7,29 @@ import numpy as np
 import torch
 from common import options, or_exit, positive, report
 
-import sgc_dgl
-from sgc_dgl import SGC, SSGC, datasets, propagate
+from sgc_dgl import SGC, SSGC, datasets, precompute, propagate
+from sgc_dgl.compat import has_dgl
 from sgc_dgl.tasks.minibatch import fit_head, predict_head
 
 MODELS = {"sgc": SGC, "ssgc": SSGC, "mlp": partial(SSGC, hidden=(256, 256), dropout=0.3)}
+
+
+def propagate_in_memory(args, hop_weights, nodes):
+    data = datasets.load(args.dataset, data_dir=args.data_dir)
+    feat = data.feat.to(args.device)
+    if data.name != "ogbn-mag" or args.papers_only:
+        return propagate(data.edges, feat, hop_weights, nodes=nodes)
+    # Authors, institutions and fields of study have no features. They start as zeros, and pass on the papers'.
+    graph = or_exit(lambda: data.heterograph)
+    return propagate(graph, {"paper": feat}, hop_weights, nodes={"paper": nodes})["paper"]
+
+
+def propagate_on_disk(args, hop_weights, nodes):
+    data = datasets.ogb.load_arrays(args.dataset, args.data_dir)
+    filter_name = "ssgc" if hop_weights[0] else "sgc"
+    out = Path(data.features.filename).with_name(f"{filter_name}-k{args.k}.npy")
+    return or_exit(precompute, data.edges, data.features, out, hop_weights, max_memory=args.max_memory, rows=nodes)
+
 
 if __name__ == "__main__":
     parser = options(__doc__, list(MODELS), default=["ssgc"], runs=1)
@@ -21,9 +39,13 @@ if __name__ == "__main__":
     parser.add_argument("--batch-size", type=positive, default=4096)
     parser.add_argument("--lr", type=float, default=0.01)
     parser.add_argument("--max-memory", default="48GB", help="for propagating papers100M")
+    parser.add_argument("--papers-only", action="store_true", help="of mag's four node types (always, without DGL)")
     args = parser.parse_args()
 
     evaluator = or_exit(datasets.ogb.evaluator, args.dataset)
+    if evaluator.name == "ogbn-mag" and not (args.papers_only or has_dgl()):
+        print("A heterograph needs DGL, which is not installed, so only papers and citations are used.")
+        args.papers_only = True
     data = or_exit(datasets.ogb.load_arrays, args.dataset, args.data_dir)
     nodes = np.concatenate([data.train, data.val, data.test])  # Only labelled rows are kept.
     labels = data.labels[nodes]
@@ -31,12 +53,8 @@ if __name__ == "__main__":
 
     @cache
     def propagated(hop_weights):
-        if evaluator.name != "ogbn-papers100M":
-            whole = datasets.load(args.dataset, data_dir=args.data_dir)
-            return propagate(whole.edges, whole.feat.to(args.device), hop_weights, nodes=nodes)
-        out = Path(data.features.filename).with_name(f"{'ssgc' if hop_weights[0] else 'sgc'}-k{args.k}.npy")
-        or_exit(sgc_dgl.precompute, data.edges, data.features, out, hop_weights, max_memory=args.max_memory, rows=nodes)
-        return out
+        method = propagate_on_disk if evaluator.name == "ogbn-papers100M" else propagate_in_memory
+        return method(args, hop_weights, nodes)
 
     def run(name, _seed):
         model = MODELS[name](data.features.shape[1], int(labels.max()) + 1, k=args.k).to(args.device)

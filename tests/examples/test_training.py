@@ -71,6 +71,15 @@ def test_ogb(run, tmp_path, name, device):
     assert len(list(tmp_path.glob("*/npy-*/*-k2.npy"))) == (2 if name == "papers100M" else 0)
 
 
+@pytest.mark.skipif(find_spec("ogb") is None, reason="ogb is not installed")
+def test_mag_learns_through_authors_and_fields_of_study(run, dgl, tmp_path):
+    data = planted()
+    data.edges = np.array([[0], [3]])  # With one citation, only the other node types join the papers of a class.
+    write_ogb(tmp_path / "ogbn_mag", "mag", data)
+    options = "mag", "--model", "sgc", "--data-dir", tmp_path, "--epochs", 30, "--batch-size", 32, "--k", 4
+    assert run("train_ogb.py", *options)["SGC"] > run("train_ogb.py", *options, "--papers-only")["SGC"] + 10
+
+
 def test_missing_files_end_in_advice(run, tmp_path):
     (tmp_path / "reddit").mkdir()
     (tmp_path / "reddit/notes.txt").touch()
