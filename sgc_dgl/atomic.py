@@ -1,5 +1,6 @@
 """Writing a file so that it is either whole or as it was, and so that only one process writes it at a time."""
 
+import hashlib
 import logging
 import os
 import uuid
@@ -69,6 +70,15 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
             with suppress(OSError):  # Another account's killed run may have left it.
                 file.unlink()
         lock.release()
+
+
+def file_hash(path: Path) -> str:
+    """The SHA-256 of a file, which tells whether it is still as it was written."""
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def _lock_file(path: Path) -> Path:

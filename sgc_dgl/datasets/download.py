@@ -7,7 +7,7 @@ from pathlib import Path
 
 import requests
 
-from sgc_dgl.atomic import naming, publish
+from sgc_dgl.atomic import file_hash, naming, publish
 from sgc_dgl.progress import progress_bar
 
 STALL_SECONDS = 30
@@ -30,15 +30,6 @@ def download(url: str, path: Path, sha256: str | None) -> None:
         part.unlink()
         raise OSError(f"what arrived has the SHA-256 {found}, not {sha256}")
     publish(part, path)
-
-
-def file_hash(path: Path) -> str:
-    """The SHA-256 of a file."""
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(BLOCK_BYTES):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def _request(url: str, start: int = 0) -> requests.Response:

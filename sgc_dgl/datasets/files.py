@@ -12,8 +12,8 @@ from pathlib import Path
 
 import platformdirs
 
-from sgc_dgl.atomic import locked, naming
-from sgc_dgl.datasets.download import download, file_hash
+from sgc_dgl.atomic import file_hash, locked, naming
+from sgc_dgl.datasets.download import download
 
 Folder = str | os.PathLike[str] | None
 
