@@ -5,7 +5,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from sgc_dgl.graph import Graph, prepare
+from sgc_dgl.graph import Graph, Operator, prepare
 
 
 def adjacency(
@@ -13,13 +13,21 @@ def adjacency(
 ) -> sp.csr_array:
     """`A[source, destination]` in float32. Parallel edges add up, and edges of weight 0 are left out.
 
-    Self-loops are left out too, unless `loops` is set. The arguments are otherwise those of `prepare`.
+    Self-loops are left out too, unless `loops` is set. An `Operator` then gives those that `prepare` added as well.
+    The other arguments are those of `prepare`.
     """
-    choices = {} if hasattr(graph, "self_loops") else {"self_loops": "none"}
+    self_loops = graph.self_loops if isinstance(graph, Operator) else "none"
     with torch.no_grad():
-        operator = prepare(graph, edge_weight, num_nodes=num_nodes, **choices)
+        operator = prepare(graph, edge_weight, num_nodes=num_nodes, self_loops=self_loops)
         matrix = operator.matrix(torch.device("cpu"), torch.float32)
-    sources, targets = matrix.pattern.indices.numpy(), matrix.pattern.rows().numpy()
-    weights = np.ones(len(sources), np.float32) if matrix.values is None else matrix.values.numpy()
-    kept = (weights > 0) & (loops | (sources != targets))
-    return sp.csr_array((weights[kept], (sources[kept], targets[kept])), shape=(operator.num_nodes,) * 2)
+    sources, starts = matrix.pattern.indices.numpy(), matrix.pattern.indptr.numpy()
+    weights = np.ones(len(sources), np.float32) if matrix.values is None else matrix.values.detach().numpy()
+    starts = starts.astype(np.int32) if len(sources) < 2**31 else starts  # Or SciPy would widen the sources too.
+
+    links = sp.csc_array((weights, sources, starts), shape=(operator.num_nodes, operator.num_nodes)).tocsr()
+    links.sum_duplicates()
+    if not loops:
+        rows = np.repeat(np.arange(operator.num_nodes, dtype=np.int32), np.diff(links.indptr))
+        links.data[rows == links.indices] = 0
+    links.eliminate_zeros()
+    return links

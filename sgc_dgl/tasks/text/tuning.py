@@ -13,8 +13,9 @@ import torch
 from numpy.typing import NDArray
 
 from sgc_dgl.learning.losses import CrossEntropy
-from sgc_dgl.learning.splits import find_copies, stratified_parts
+from sgc_dgl.learning.splits import stratified_parts
 from sgc_dgl.tasks.text.documents import Examples
+from sgc_dgl.tasks.text.near_copies import find_near_copies
 from sgc_dgl.tasks.text.training import TrainingSet
 
 PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0)  # l2 times the number of documents
@@ -38,9 +39,8 @@ class Calibration(NamedTuple):
 def tune(examples: Examples, l2: float | None, seed: int, tick: Callable[[], object]) -> Tuning:
     """Walk from the usual penalty towards a lower held-out log-loss. A given `l2` is kept."""
     size = len(examples.classes)
-    n_parts = max(HELD_OUT_PARTS, size // MOST_HELD_OUT)
-    parts = stratified_parts(examples.classes, n_parts, np.random.RandomState(seed), find_copies(examples.counts))
-    train, val = examples.take(parts != 0), examples.take(parts == 0)
+    is_held_out = _held_out(examples, np.random.RandomState(seed))
+    train, val = examples.take(~is_held_out), examples.take(is_held_out)
     if len(val.classes) < FEWEST_HELD_OUT:
         return Tuning(l2 or USUAL_PENALTY / size, USUAL_SHARPNESS)
     training_set = TrainingSet(train, None, seed)
@@ -75,3 +75,11 @@ def calibrate(scores: NDArray, classes: NDArray, weights: NDArray) -> Calibratio
     targets = is_true_class.float() * (1 - doubt) + doubt / len(logits)
     log_loss = CrossEntropy(targets, torch.from_numpy(weights))
     return min(Calibration(float(log_loss(logits * sharpness)), sharpness) for sharpness in SHARPNESSES)
+
+
+def _held_out(examples: Examples, random: np.random.RandomState) -> NDArray[np.bool_]:
+    """About a fifth of each class. Near copies stay on one side, or they would pass for successes."""
+    n_parts = max(HELD_OUT_PARTS, len(examples.classes) // MOST_HELD_OUT)
+    parts = stratified_parts(examples.classes, n_parts, random, find_near_copies(examples.counts, random))
+    sizes = np.bincount(parts[parts >= 0], minlength=n_parts)
+    return parts == np.argsort(sizes, kind="stable")[n_parts // 2]  # One large group can swell a part.

@@ -62,6 +62,14 @@ def test_repeats_change_nothing(repeats):
     np.testing.assert_array_equal(model.predict_proba(new), expected)
 
 
+def test_near_copies_do_not_raise_the_confidence():
+    random = np.random.RandomState(0)
+    texts = [" ".join(f"w{word}" for word in words) for words in random.randint(2000, size=(800, 30))]
+    known, new, labels = texts[:400], texts[400:], random.randint(2, size=400).tolist()
+    forwarded = [f"fwd {number}: {text}" for number, text in enumerate(known * 2)]
+    assert TextClassifier().fit(known + forwarded, labels * 3).predict_proba(new).max(1).mean() < 0.6
+
+
 def test_scikit_learns_searches_take_it():
     texts, classes = topics(150, 3)
     assert cross_val_score(TextClassifier(), texts, classes, cv=3).min() > 0.8
