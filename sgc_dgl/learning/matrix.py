@@ -69,7 +69,7 @@ def _on_host(feat: Any) -> Any:
         check_sparse(feat, "feat")
         return feat
     if isinstance(feat, np.ma.MaskedArray):
-        return feat.astype(np.float64).filled(np.nan)
+        return np.ma.filled(feat.astype(np.float64), np.nan)
     if not isinstance(feat, torch.Tensor):
         return np.asarray(feat)
     if feat.layout != torch.strided:

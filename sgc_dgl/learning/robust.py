@@ -67,7 +67,8 @@ class RobustScaling(NamedTuple):
         rows_at_once = max(1024, _CELLS_AT_ONCE // max(matrix.shape[1], 1))
         for start in range(0, len(result), rows_at_once):
             rows = matrix[start : start + rows_at_once]
-            result[start : start + rows_at_once] = self._scaled(rows.toarray() if sp.issparse(rows) else rows)
+            dense = rows if isinstance(rows, np.ndarray) else rows.toarray()
+            result[start : start + rows_at_once] = self._scaled(dense)
         return result
 
     def missing(self, matrix: NDArray) -> NDArray[np.bool_]:

@@ -28,8 +28,13 @@ class NodeFeatures(NamedTuple):
     encoder: "ColumnEncoder | None"
 
 
+class ScaledFeatures(NamedTuple):
+    rows: Scaled
+    is_centred: bool
+
+
 def read_features(feat: Features | None) -> NodeFeatures:
-    """Check or encode `feat`, and take the sting out of its sentinels, far values and heavy tails."""
+    """Check or encode `feat`, so that no sentinel, far value or heavy tail is left in it."""
     if feat is None:
         return NodeFeatures(None, None, None)
     encoder = None
@@ -41,11 +46,6 @@ def read_features(feat: Features | None) -> NodeFeatures:
     else:
         matrix = _tamed(check_features(feat))
     return NodeFeatures(matrix if _varies(matrix) else None, matrix.shape[0], encoder)
-
-
-class ScaledFeatures(NamedTuple):
-    rows: Scaled
-    is_centred: bool
 
 
 def scale_features(features: NodeFeatures, links: sp.csr_array, device: torch.device) -> ScaledFeatures:
@@ -68,7 +68,7 @@ def _tamed(matrix: FeatureMatrix) -> FeatureMatrix:
         if _has_only_small_counts(matrix):
             return matrix
         sparse = sp.csr_array(matrix)
-        capped = RobustScaling.fit(sparse, cap=LOUDEST_ENTRY).transform(sparse)
+        capped = sp.csr_array(RobustScaling.fit(sparse, cap=LOUDEST_ENTRY).transform(sparse))
         if sp.issparse(matrix):
             return capped
         if looks_like_counts(capped):
@@ -85,11 +85,11 @@ def _has_only_small_counts(matrix: FeatureMatrix) -> bool:
 
 
 def _varies(matrix: FeatureMatrix) -> bool:
-    if sp.issparse(matrix):
-        if np.ptp(np.diff(matrix.indptr)):
-            return True
-        return (matrix[1:] != matrix[:-1]).nnz > 0
-    return bool((matrix != matrix[:1]).any())
+    """Tell whether any two rows differ."""
+    if isinstance(matrix, np.ndarray):
+        return bool((matrix != matrix[:1]).any())
+    row_lengths = np.diff(matrix.indptr)
+    return bool((row_lengths != row_lengths[:1]).any()) or (matrix[1:] != matrix[:-1]).nnz > 0
 
 
 def _neighbour_features(links: sp.csr_array) -> sp.csr_array:
