@@ -114,6 +114,13 @@ def test_a_run_that_dies_among_the_renames_mixes_nothing_and_can_be_repeated(tmp
     assert texts(tmp_path) == {"a": "again", "b": "again", "metrics": "again"}
 
 
+def test_what_a_killed_run_left_aside_is_cleared(tmp_path):
+    (tmp_path / ".unfinished-sgc-dgl").mkdir()
+    (tmp_path / ".unfinished-sgc-dgl" / "a").write_text("half")
+    write(tmp_path, "new")
+    assert set(contents(tmp_path)) == {"a", "b", "metrics.json"}
+
+
 def test_twenty_rounds_of_two_writers_leave_the_files_of_one(tmp_path):
     with ThreadPoolExecutor(2) as pool:
         for _ in range(20):

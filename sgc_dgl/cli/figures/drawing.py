@@ -1,5 +1,6 @@
 """What the figures share."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,18 +11,20 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 _MOST_POINTS = 10_000
+_MOST_TICKS = 12
 _LONGEST_NAME = 22
 
 
 def draw_search(axes: Axes, scores: Mapping[int, float], chosen: int) -> None:
     """The values that were tried stand evenly spaced, since they grow by leaps."""
     tried = sorted(scores)
-    axes.plot([scores[value] for value in tried], "o-")
+    axes.plot([scores[value] for value in tried], "o-", markersize=6 if len(tried) <= _MOST_TICKS else 3)
     if chosen in scores:
         place, label = tried.index(chosen), f"chosen: {chosen}"
         axes.scatter(place, scores[chosen], s=200, facecolors="none", edgecolors="C3", linewidths=2, label=label)
         axes.legend(borderpad=0.8)
-    axes.set_xticks(range(len(tried)), map(str, tried))
+    step = math.ceil(len(tried) / _MOST_TICKS) or 1
+    axes.set_xticks(range(len(tried))[::step], map(str, tried[::step]))
     axes.margins(0.08)
     axes.grid(alpha=0.3)
 

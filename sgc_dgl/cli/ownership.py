@@ -1,0 +1,68 @@
+"""Which files in a folder a command may replace: only those that it wrote there itself.
+
+metrics.json names the command and holds each other file's checksum. A file that it does not vouch for is somebody's
+work.
+"""
+
+import json
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from sgc_dgl.atomic import file_hash
+
+METRICS = "metrics.json"
+
+# The first release kept no such record. A key of its metrics.json tells the command, and so the files.
+_FIRST_RECORDS = {
+    "features_only": ("train", ("predictions.csv", "report.png", "model.safetensors", "model.json")),
+    "modularity_by_k": ("cluster", ("clusters.csv", "clusters.png")),
+}
+_FIRST_PREDICTIONS = b"id,prediction,confidence\n"  # how the only file of its `predict` began
+
+
+class _Record(NamedTuple):
+    command: str | None
+    checksums: dict[str, str | None]  # None for a file of the first release
+
+    def vouches_for(self, path: Path) -> bool:
+        return path.is_file() and path.name in self.checksums and self.checksums[path.name] in (None, file_hash(path))
+
+
+def earlier_results(folder: Path, command: str, names: Collection[str]) -> list[Path]:
+    """The files of `command`'s last run here, but for metrics.json. Raises if another file has one of `names`."""
+    record = _read_record(folder)
+    if record.command not in (None, command):
+        raise ValueError(f"{folder} holds the results of `sgc-dgl {record.command}`. Choose another --out.")
+    own = [path for path in folder.iterdir() if record.vouches_for(path)]
+    for name in names if record.command else (*names, METRICS):
+        if os.path.lexists(folder / name) and folder / name not in own:
+            why = "has changed since it was written by" if name in record.checksums else "was not written by"
+            way_out = "Move it, or choose another --out."
+            raise ValueError(f"{folder / name} {why} `sgc-dgl {command}`, and would be replaced. {way_out}")
+    return own
+
+
+def _read_record(folder: Path) -> _Record:
+    nobodys = _Record(None, {})
+    if not (folder / METRICS).exists():
+        is_first = _starts_with(folder / "predictions.csv", _FIRST_PREDICTIONS)
+        return _Record("predict", {"predictions.csv": None}) if is_first else nobodys
+    try:
+        metrics = json.loads((folder / METRICS).read_bytes())
+        if "files" in metrics:
+            return _Record(metrics["command"], dict(metrics["files"]))
+        for key, (command, names) in _FIRST_RECORDS.items():
+            if key in metrics and "data" in metrics:
+                return _Record(command, dict.fromkeys(names))
+    except (ValueError, KeyError, TypeError, IsADirectoryError):
+        pass  # It is some other program's file.
+    return nobodys
+
+
+def _starts_with(path: Path, start: bytes) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(start)) == start
