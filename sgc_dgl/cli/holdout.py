@@ -41,6 +41,14 @@ class Split(NamedTuple):
         scored = test if test.any() else _deal(data, feat, labels, train, seed) == _TEST
         return cls(train, val, test, scored, known=train)
 
+    def sample(self, size: int, seed: int) -> NDArray[np.int64] | slice:
+        """The scored nodes and up to `size` others, in order. Those of train and val are taken first."""
+        others = np.random.RandomState(seed).permutation(np.flatnonzero(~self.scored))
+        if len(others) <= size:
+            return slice(None)
+        labelled_first = others[np.argsort(~(self.train | self.val)[others], kind="stable")]
+        return np.union1d(np.flatnonzero(self.scored), labelled_first[:size])
+
     def parts(self, data: GraphData) -> NDArray:
         """The part that each node played, in a word."""
         is_test = self.test if data.split is None else data.split == "test"

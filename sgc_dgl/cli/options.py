@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from sgc_dgl.learning.matrix import Features
+    from sgc_dgl.learning.matrix import FeatureMatrix
     from sgc_dgl.tables import GraphData
 
 
@@ -41,7 +41,7 @@ def check_early(args: argparse.Namespace) -> None:
         raise ValueError(f"--{error}") from None
 
 
-def chosen_features(data: "GraphData", args: argparse.Namespace) -> "Features | None":
+def chosen_features(data: "GraphData", args: argparse.Namespace) -> "DataFrame | FeatureMatrix | None":
     """The features, with the columns that `--categories` names typed as such."""
     if not args.categories:
         return data.features

@@ -1,11 +1,13 @@
 """The work of `train`: a model, and its scores beside those without the graph and without any model."""
 
 import argparse
+import gc
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pandas import DataFrame
 
 from sgc_dgl import NodeClassifier, NodeRegressor
 from sgc_dgl.cli.holdout import Split
@@ -17,6 +19,7 @@ from sgc_dgl.tables import GraphData
 from sgc_dgl.tables.cells import listing
 
 _FEW_CLASSES = 20
+_MOST_BASELINE_NODES = 100_000  # The model without the graph learns from no more.
 
 
 class Training:
@@ -77,6 +80,7 @@ class Training:
 
     def _fit_and_predict(self, train: NDArray[np.bool_], known: NDArray[np.bool_]) -> Predictions:
         self.model.fit(self._data.graph, self._feat, self._labels, train, self.split.val)
+        gc.collect()  # `main` makes collections rare, and what a search leaves can be gigabytes.
         return predict(self.model, self._data.graph, self._feat, labels=self._labels, known=known)
 
     def _features_only(self) -> Predictions | None:
@@ -84,9 +88,11 @@ class Training:
         encoder, split = self.model.encoder_, self.split
         if self._feat is None or (encoder is not None and not encoder.kinds_):
             return None
-        no_edges = np.empty((2, 0), int)
-        model = self._estimator(k=0).fit(no_edges, self._feat, self._labels, split.train & ~split.scored, split.val)
-        return predict(model, no_edges, self._feat).at(split.scored)
+        rows = split.sample(_MOST_BASELINE_NODES, self._args.seed)
+        feat = self._feat.iloc[rows] if isinstance(self._feat, DataFrame) else self._feat[rows]
+        train, no_edges = split.train & ~split.scored, np.empty((2, 0), int)
+        model = self._estimator(k=0).fit(no_edges, feat, self._labels[rows], train[rows], split.val[rows])
+        return predict(model, no_edges, feat).at(split.scored[rows])
 
     def _classes(self) -> dict[str, Any]:
         if not isinstance(self.held_out, ClassPredictions):

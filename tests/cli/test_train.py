@@ -4,6 +4,7 @@ import pytest
 from sklearn.metrics import accuracy_score, average_precision_score, f1_score, r2_score, roc_auc_score
 
 from sgc_dgl import NodeClassifier
+from sgc_dgl.cli import training
 from sgc_dgl.tables import read_graph
 from tests.cli.sample import CLASSES, IDS, KNOWN, QUICK, SIZE, flags, read_csv, read_metrics, tables, write_graph
 
@@ -141,6 +142,13 @@ def test_the_baseline_never_sees_the_edges(train, trained):
     edges = tables()[0]
     _, metrics = train(edges=edges.assign(target=edges["target"].to_numpy()[::-1]))
     assert metrics["features_only"] == read_metrics(trained / "out")["features_only"]
+
+
+def test_on_a_large_graph_the_baseline_learns_from_a_sample(train, monkeypatch):
+    monkeypatch.setattr(training, "_MOST_BASELINE_NODES", 60)
+    nodes = tables()[1].assign(v=np.arange(SIZE) % 3 == 0, w=np.arange(SIZE) % 3 == 1)
+    _, metrics = train(*QUICK, nodes=nodes)
+    assert (metrics["scored_nodes"], metrics["features_only"]["accuracy"]) == (36, 1)
 
 
 def test_one_label_a_class_is_enough_to_predict(train):

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
@@ -77,6 +78,7 @@ class ColumnEncoder:
             raise ValueError("This ColumnEncoder is not fitted. Call fit first.")
         table = Table(frame)
         blocks = [encoding.encode(table) for encoding in self._encodings]
+        pa.default_memory_pool().release_unused()  # Arrow would keep what NumPy now needs.
         if not blocks:
             return np.zeros((table.n_rows, 0), np.float32)
         n_stored = sum(block.size for block in blocks)  # A sparse matrix's size is what it stores.
