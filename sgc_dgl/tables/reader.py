@@ -15,18 +15,12 @@ from sgc_dgl.tables import names
 from sgc_dgl.tables.cells import composed
 from sgc_dgl.tables.data import FeatureMatrix, GraphData
 from sgc_dgl.tables.files import Clues, GraphFile, TextFile, open_features, open_graph, open_table
-from sgc_dgl.tables.files.dialect import COMMENT_MARKS
+from sgc_dgl.tables.files.tidy import COMMENT_MARKS
 from sgc_dgl.tables.graph.assembly import assemble
 from sgc_dgl.tables.graph.edges import adjacency, look_up_edges
+from sgc_dgl.tables.graph.false_rows import refuse_false_nodes, refuse_short_rows
 from sgc_dgl.tables.graph.index import IdIndex
-from sgc_dgl.tables.graph.nodes import (
-    nodes_of_edges,
-    refuse_false_nodes,
-    refuse_other_numbering,
-    refuse_short_rows,
-    sort_by_id,
-    without_blank_end,
-)
+from sgc_dgl.tables.graph.nodes import nodes_of_edges, refuse_other_numbering, sort_by_id, without_blank_end
 from sgc_dgl.tables.layout import CellRules, EdgeRules, Layout, Task
 from sgc_dgl.tables.roles.edges import assign_edge_roles, end_candidates
 from sgc_dgl.tables.roles.ids import IdCandidates

@@ -116,6 +116,12 @@ def test_another_encoding_is_named_and_not_guessed(answers, encoding):
     assert_is_sample(answers(r"nodes\.csv is not utf-8 text", *files)(["cp1252", "utf-16"].index(encoding)))
 
 
+@pytest.mark.parametrize("separator", [",", " "])
+def test_a_title_above_two_columns_is_no_header(read, separator):
+    data = read(f"Friends\n7{separator}NA\nNA{separator}007\n")
+    assert (data.graph.nnz, len(data.notes)) == (4, 1)
+
+
 def test_skipped_titles_are_noted(read):
     [note] = read(nodes="Pets\nSeen in May\n" + NODES).notes
     assert "nodes.csv: skipped the title above the table (row 1, 2)" in note

@@ -1,4 +1,9 @@
-"""Step 1: from a file's bytes to a table of cells. A file's first bytes tell its kind."""
+"""Step 1: from a file's bytes to a table of cells. A file's first bytes tell its kind.
+
+text      a text file, a block at a time    header    where its table starts
+dialect   lines as cells, by Arrow          tidy      what is not plain CSV
+arrays    binary tables and matrices        graphs    files that hold a whole graph
+"""
 
 from collections.abc import Callable
 from pathlib import Path

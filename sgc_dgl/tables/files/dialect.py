@@ -1,6 +1,7 @@
-"""From lines of text to cells. Arrow's CSV reader cuts them, once comments and padding are taken out."""
+"""From lines of text to cells. Arrow's CSV reader cuts them, once `tidy` has made them plain CSV."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,12 +11,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
-SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
-COMMENT_MARKS = "#%"
+from sgc_dgl.tables.files import tidy
+from sgc_dgl.tables.files.header import Row, usual
 
-_COMMENT_SIGNS = ("#", "%", "```", "--", "(")
-_ATTRIBUTES = r"\{(?:'.*)?\}$"  # networkx ends each edge with a dict of them
-_WEIGHT_ATTRIBUTE = r"\{.*'weight': (?:np\.\w+\()?([^,)}]+).*\}$"
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
+HEAD_ROWS = 50  # A table's shape is judged by these.
 
 
 class Rows(NamedTuple):
@@ -29,13 +29,36 @@ class Rows(NamedTuple):
 class Dialect:
     path: str
     separator: str  # a key of SEPARATORS; "space" is any run of spaces and tabs
-    id_marks: str = COMMENT_MARKS  # those that may start an id, as in `#python`
+    id_marks: str = tidy.COMMENT_MARKS  # those that may start an id, as in `#python`
     of_edges: bool = False
+
+    @classmethod
+    def sniff(cls, path: str, text: str, of_edges: bool) -> str:
+        """The separator that cuts the most rows alike. Spaces, being common, count half, and the earlier wins a tie."""
+
+        def score(separator: str) -> float:
+            lengths = []
+            with suppress(ValueError):
+                lengths = [len(row.cells) for row in cls(path, separator, of_edges=of_edges).head(text)]
+            width = usual(lengths)
+            alike = sum(length > 1 and abs(length - width) <= 1 for length in lengths)
+            share = alike / len(lengths) if width > 1 else 0
+            return share / 2 if separator == "space" else share
+
+        present = [name for name, mark in SEPARATORS.items() if mark in text]
+        return max(present, key=score, default="comma")
+
+    def head(self, text: str, n_rows: int = HEAD_ROWS) -> list[Row]:
+        """The first rows, however many cells each has."""
+        rows = []
+        for columns, numbers in self.cut(text, width=1):
+            cells = zip(*(column[:n_rows].to_pylist() for column in columns), strict=True)
+            rows += [Row(number, list(row)) for number, row in zip(numbers[:n_rows].tolist(), cells, strict=True)]
+        return sorted(rows)[:n_rows]
 
     def cut(self, text: str, width: int, first_line: int = 1) -> list[Rows]:
         """The rows of whole lines, grouped by their number of cells. Those with `width` cells take least time."""
-        # Patterns that start with a line break are quicker than those with ^. An open quote swallows the empty end.
-        text = self._tidy(f"\n{text}\n")
+        text = self._tidy(f"\n{text}\n")  # A quote that is not closed swallows the empty line at the end.
         even, uneven = self._parse(memoryview(text.encode())[1:], width)
         n_rows = len(even) + len(uneven)
         places = np.arange(n_rows)
@@ -75,51 +98,17 @@ class Dialect:
         return cells, uneven
 
     def _tidy(self, text: str) -> str:
-        """Empty the lines of comments, and leave only the separator before each cell. Lines keep their numbers."""
         mark = SEPARATORS[self.separator]
-        if self.of_edges and "}" in text and re.search(_ATTRIBUTES, text, re.MULTILINE):
-            text = re.sub(_WEIGHT_ATTRIBUTE, r"\1", text, flags=re.MULTILINE)
-            text = re.sub(f"(?<=[{mark}]){_ATTRIBUTES}", "1", text, flags=re.MULTILINE)
-        if self.of_edges and text.startswith("\n("):  # printed tuples
-            text = re.sub(r"\n\(([^()\n]*,[^()\n]*)\),?(?=\n)", r"\n\1", text)
-        if "\\" in text and re.search(f'\\\\"[^"{mark}\n]', text):  # R and MySQL write \" for "".
-            text = text.replace('\\"', '""')
-        if mark == " ":
-            text = text.replace("\t", " ")
-        elif '"' in text and f"{mark} " in text:
-            text = re.sub(f'([{mark}\n]) +"(?!"[^{mark}\\s])', r'\1"', text)
-        # A single character is found many times faster than two, and two faster than a pattern.
-        if any(start[0] in text and start in text for start in _COMMENT_SIGNS) and re.search(self._comment, text):
-            text = re.sub(f"({self._quoted})|{self._comment}", lambda match: match[1] or match[2] or "", text)
-        if mark == " ":
-            while "  " in text:
-                text = text.replace("  ", " ")
-            text = text.replace("\n ", "\n").replace(" \n", "\n")
-        return text
-
-    @property
-    def _quoted(self) -> str:
-        return f'"(?<=[{SEPARATORS[self.separator]}\n]")[^"]*(?:""[^"]*)*"?'
-
-    @property
-    def _comment(self) -> str:
-        """A line that is no row, with the line break before it as a group, or a comment after a row's cells."""
-        mark = SEPARATORS[self.separator]
-        lines = [
-            "[#%][ #%\t].*",
-            f"[#%][^{mark}\n]*",
-            *(f"{sign}(?!N/A|[A-Z/0]+[!?]).*" for sign in COMMENT_MARKS if sign not in self.id_marks),  # not #REF!
-            "```.*",
-            f"[+|: ]*--[-+|: {mark}]*",  # SQL shells draw rules, and count the rows.
-            r"\(\d+ rows?( affected)?\)",
-        ]
-        after_cells = r"| #(?=\s).*" if mark == " " else ""
-        return f"(\n) *(?:{'|'.join(lines)})(?=\n){after_cells}"
+        text = text.replace("\t", " ") if mark == " " else text
+        text = tidy.plain_edges(text, mark) if self.of_edges else text
+        text = tidy.without_comments(tidy.plain_quotes(text, mark), mark, self.id_marks)
+        return tidy.single_spaced(text) if mark == " " else text
 
     def _check_quotes(self, text: str, first_line: int) -> None:
         """A cell may hold line breaks only if its quotes are closed where it ends."""
-        cell_end = re.compile(f'" *[{SEPARATORS[self.separator]}\n]')
-        for quoted in re.finditer(self._quoted, text):
+        mark = SEPARATORS[self.separator]
+        cell_end = re.compile(f'" *[{mark}\n]')
+        for quoted in re.finditer(tidy.quoted_cell(mark), text):
             if "\n" in quoted[0] and not cell_end.match(text, quoted.end() - 1):
                 line = first_line + text.count("\n", 1, quoted.start())
                 raise ValueError(f"{self.path}, row {line}: a double quote is not closed. Close or delete it.")

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from sgc_dgl.learning.columns.numbers import MISSING
 from sgc_dgl.tables.cells import are_numbers, fold, listing
-from sgc_dgl.tables.files.dialect import COMMENT_MARKS
+from sgc_dgl.tables.files.tidy import COMMENT_MARKS
 from sgc_dgl.tables.names import spellings
 
 _COLUMNS_JUDGED = 100  # at each end of a wide table

@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -13,11 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sgc_dgl.tables.cells import listing
-from sgc_dgl.tables.files.dialect import SEPARATORS, Dialect
+from sgc_dgl.tables.files.dialect import HEAD_ROWS, SEPARATORS, Dialect, Rows
 from sgc_dgl.tables.files.header import Clues, Row, find_header, usual
 from sgc_dgl.tables.table import Blocks, Table
 
-HEAD_ROWS = 50  # The table's shape is judged by these.
 BLOCK_CHARACTERS = 1 << 22  # A block stays in the processor's cache from its bytes to its node numbers.
 CHARACTERS_PER_COLUMN = 1 << 14  # Wide tables take larger blocks, as each column of each block has a fixed cost.
 MAX_ROW_CHARACTERS = 1 << 24
@@ -36,8 +34,8 @@ class TextFile:
 
     def open(self, clues: Clues) -> Blocks:
         text = self._start()
-        dialect = Dialect(self.path, self._find_separator(text), clues.id_marks, self.role == "edges")
-        head = _rows(dialect, text)[: HEAD_ROWS + (self.header or 0)]
+        dialect = Dialect(self.path, self._separator(text), clues.id_marks, of_edges=self.role == "edges")
+        head = dialect.head(text, HEAD_ROWS + (self.header or 0))
         if not head:
             raise ValueError(f"{self.path} holds no {self.role}. Export it again.")
         last_above = find_header(self.path, self.role, head, clues) if self.header is None else self.header
@@ -48,9 +46,9 @@ class TextFile:
                 f"{self.path} holds no {self.role} below its header, row {last_above}. Export it again or, if that "
                 f"row is one of the {self.role}, pass `{self.role}_header=0`."
             )
+
         lengths = [len(row.cells) for row in below]
-        lines = text.split("\n")[: below[0].number - 1]
-        header = self._header(dialect, clues, above, lines, max(lengths))
+        header = self._header(dialect, clues, above, text.split("\n")[: below[0].number - 1], max(lengths))
         names = None if header is None else _names(header, below)
         width = max(lengths) if dialect.separator == "space" else usual(lengths)  # Spaces cannot mark an empty cell.
         width = len(names) if names else width
@@ -60,20 +58,23 @@ class TextFile:
                 "Save the features as .npy or .npz, and pass them with `features=`."
             )
 
-        shape = Table(self.path, names, [], np.empty(0, np.int64), dialect.separator)
+        empty = Table(self.path, names, [pa.chunked_array([], pa.string())] * width, np.arange(0), dialect.separator)
+        has_known_names = header is not None and clues.count_names(header) > 0
         if titles := [row.number for row in above if row is not header]:
-            shape.note(f"skipped the title above the table (row {listing(titles)}).")
-        if header and self.header is None and not clues.count_names(header):
-            shape.note(f"took {listing(header.cells)} to be the header. If not, pass `{self.role}_header=0`.")
-        elif not header and self.header is None and below[0].number == 1 and below[0].counts_columns:
-            shape.note(f"took row 1 to be one of the {self.role}. If it is a header, pass `{self.role}_header=1`.")
-        may_recur = header is not None and (self.role == "nodes" or clues.count_names(header) > 0)
-        load = partial(_load, shape, dialect, width, usual(lengths), may_recur)
+            empty.note(f"skipped the title above the table (row {listing(titles)}).")
+        if self.header is None and header and not has_known_names:
+            empty.note(f"took {listing(header.cells)} to be the header. If not, pass `{self.role}_header=0`.")
+        if self.header is None and below[0].number == 1 and below[0].counts_columns:
+            empty.note(f"took row 1 to be one of the {self.role}. If it is a header, pass `{self.role}_header=1`.")
+
+        def load(block: str, line: int) -> Table:
+            table = _as_table(empty, dialect.cut(block, usual(lengths), line))
+            return _without_headers(table) if has_known_names else table
+
         size = np.clip(width * CHARACTERS_PER_COLUMN, BLOCK_CHARACTERS, 16 * BLOCK_CHARACTERS)
         return Blocks(partial(self._loaders, load, below[0].number, int(size)))
 
-    def _find_separator(self, text: str) -> str:
-        """The separator that cuts the most rows alike. Spaces, being common, count half, and the earlier wins a tie."""
+    def _separator(self, text: str) -> str:
         for name, mark in SEPARATORS.items():
             if self.separator in (name, mark):
                 return name
@@ -81,30 +82,17 @@ class TextFile:
             raise ValueError(f"`{self.role}_separator=` must be one of {listing(SEPARATORS)}, not {self.separator!r}.")
         if text.startswith("% bip"):
             raise ValueError(f"{self.path} numbers its two kinds of node alike (`% bip`). Give them different ids.")
-        if text.startswith(("% sym", "% asym")):  # KONECT mixes spaces and tabs.
-            return "space"
-
-        def score(separator: str) -> float:
-            dialect, lengths = Dialect(self.path, separator, of_edges=self.role == "edges"), []
-            if SEPARATORS[separator] in text:
-                with suppress(ValueError):
-                    lengths = [len(row.cells) for row in _rows(dialect, text)[:HEAD_ROWS]]
-            width = usual(lengths)
-            alike = sum(length > 1 and abs(length - width) <= 1 for length in lengths)
-            share = alike / len(lengths) if width > 1 else 0
-            return share / 2 if separator == "space" else share
-
-        best = max(SEPARATORS, key=score)
-        return best if score(best) else next((name for name, mark in SEPARATORS.items() if mark in text), best)
+        is_konect = text.startswith(("% sym", "% asym"))  # It mixes spaces and tabs.
+        return "space" if is_konect else Dialect.sniff(self.path, text, of_edges=self.role == "edges")
 
     def _header(self, dialect: Dialect, clues: Clues, above: list[Row], lines: list[str], width: int) -> Row | None:
         """The last row above the data, unless it is a title, or else a comment there, as `numpy.savetxt` writes it."""
         for row in above[-1:]:
-            is_sentence = dialect.separator == "space" and row.filled > width + bool(clues.count_names(row))
-            if row.number == self.header or not (row.filled < min(width - 1, 2) or is_sentence):
+            is_title = row.filled < min(width, 2) or (dialect.separator == "space" and row.filled > width)
+            if row.number == self.header or not is_title or (clues.count_names(row) and row.filled <= width + 1):
                 return row
         if lines and self.header != 0 and lines[-1].count('"') % 2 == 0:
-            for row in _rows(dialect, lines[-1].lstrip("#% \t") + "\n"):
+            for row in dialect.head(lines[-1].lstrip("#% \t") + "\n"):
                 if len(row.cells) == width and (self.header == len(lines) or clues.count_names(row)):
                     return Row(len(lines), row.cells)
         return None
@@ -153,14 +141,6 @@ class TextFile:
             raise ValueError(f"{self.path} cannot be read ({error}). Copy or compress it again.") from None
 
 
-def _rows(dialect: Dialect, text: str) -> list[Row]:
-    rows = []
-    for columns, numbers in dialect.cut(text, width=1):
-        cells = zip(*(column[: 4 * HEAD_ROWS].to_pylist() for column in columns), strict=True)
-        rows += [Row(number, list(row)) for number, row in zip(numbers.tolist(), cells, strict=False)]
-    return sorted(rows)
-
-
 def _names(header: Row, below: list[Row]) -> list[str]:
     """A name for each column. R's `write.table` gives none to its first column, of row names."""
     names = header.cells
@@ -172,25 +152,26 @@ def _names(header: Row, below: list[Row]) -> list[str]:
     return names
 
 
-def _load(shape: Table, dialect: Dialect, width: int, usual_width: int, may_recur: bool, text: str, line: int) -> Table:
-    """A block of text as `width` columns. The cells that a short row lacks are null.
-
-    A header that `may_recur`, as it does where files were joined, is dropped.
-    """
+def _as_table(empty: Table, groups: list[Rows]) -> Table:
+    """Rows of any length in the columns of `empty`. The cells that a short row lacks are null."""
     parts = []
-    for columns, numbers in dialect.cut(text, usual_width, line):
-        lacking = [pa.chunked_array([pa.nulls(len(numbers), pa.string())])] * (width - len(columns))
-        parts.append(replace(shape, columns=columns[:width] + lacking, rows=numbers))
-        for surplus in columns[width:]:
+    for columns, numbers in groups:
+        lacking = [pa.chunked_array([pa.nulls(len(numbers), pa.string())])] * (empty.width - len(columns))
+        parts.append(replace(empty, columns=columns[: empty.width] + lacking, rows=numbers))
+        for surplus in columns[empty.width :]:
             if (index := pc.index(pc.not_equal(surplus, ""), True).as_py()) >= 0:
                 raise parts[-1].error(
                     index,
-                    f"there are {len(columns)} cells, but the table has {width} columns. "
-                    f"Put quotes around a cell that holds a {dialect.separator}; start a comment with '# '.",
+                    f"there are {len(columns)} cells, but the table has {empty.width} columns. "
+                    f"Put quotes around a cell that holds a {empty.separator}; start a comment with '# '.",
                 )
-    block = Table.join(parts)
-    block = block if len(parts) == 1 else block[np.argsort(block.rows)]
-    if may_recur and shape.names and pc.any(pc.equal(block.columns[0], shape.names[0])).as_py():
-        are_names = [pc.equal(block.text(position), name) for position, name in enumerate(shape.names)]
-        return block[np.flatnonzero(~np.all(are_names, axis=0))]
-    return block
+    table = Table.join(parts)
+    return table if len(parts) == 1 else table[np.argsort(table.rows)]
+
+
+def _without_headers(table: Table) -> Table:
+    """The header recurs where several files were joined."""
+    if not table.names or not pc.any(pc.equal(table.columns[0], table.names[0])).as_py():
+        return table
+    are_names = [pc.equal(table.text(position), name) for position, name in enumerate(table.names)]
+    return table[np.flatnonzero(~np.all(are_names, axis=0))]

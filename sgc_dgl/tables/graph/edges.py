@@ -84,6 +84,7 @@ def adjacency(
 
 
 def _as_matrix(pairs: NDArray[np.int64], values: NDArray | None, n_nodes: int, directed: bool) -> sparse.coo_array:
+    """Mirroring the pairs as they lie is several times faster than `learning.symmetry`, which sorts them into rows."""
     target, source = pairs.astype("<i8", copy=False).view("<i4").reshape(-1, 2).T  # the low and the high half
     goes_back = slice(0) if directed else source != target
     ends = np.concatenate([source, target[goes_back]]), np.concatenate([target, source[goes_back]])

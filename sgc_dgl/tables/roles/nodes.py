@@ -40,7 +40,7 @@ class NodeRules:
 def assign_node_roles(nodes: Table, rules: NodeRules, id: int) -> tuple[NodeRoles, dict[str, str]]:
     """Each column's role, and why those without one are left out."""
     if rules.like:
-        return _roles_like(nodes, rules.like, id), {}
+        return _roles_like(nodes, rules.like, id)
     ignored = {nodes.find(column, "ignore") for column in rules.ignore} - {id}
     label = None if rules.label is None else nodes.find(rules.label, "label")
     split = None if rules.split is None else nodes.find(rules.split, "split")
@@ -65,7 +65,7 @@ def assign_node_roles(nodes: Table, rules: NodeRules, id: int) -> tuple[NodeRole
     return NodeRoles(nodes.names, nodes.width, id, label, split, features, masks), left_out
 
 
-def _roles_like(nodes: Table, like: Layout, id: int) -> NodeRoles:
+def _roles_like(nodes: Table, like: Layout, id: int) -> tuple[NodeRoles, dict[str, str]]:
     """The roles that an earlier table's columns had, and their names. Whether it needs text, the model will say."""
     now, earlier = _positions_now(nodes, like), like.columns
     by_name = earlier.names and nodes.names
@@ -83,16 +83,20 @@ def _roles_like(nodes: Table, like: Layout, id: int) -> NodeRoles:
 
     features = {now[position]: earlier.name(position) for position in earlier.features if position in now}
     column_names = [features.get(position, str(nodes.name(position))) for position in range(nodes.width)]
-    label, split = (None, None) if like.is_format_1 else (now.get(earlier.label), now.get(earlier.split))
-    masks = [now[position] for position in earlier.masks if position in now]
-    return NodeRoles(column_names, nodes.width, id, label, split, list(features), masks)
+    label = None if like.is_format_1 else now.get(earlier.label)
+    rest = [position for position in range(nodes.width) if position not in features and position not in (id, label)]
+    split = now.get(earlier.split, next((position for position in rest if _is_split(nodes, position)), None))
+    masks = [position for position in rest if nodes.is_named(position, names.MASKS)]
+    unused = [position for position in rest if position not in (split, *masks)]
+    left_out = {column_names[position]: "the model does not use it" for position in unused}
+    return NodeRoles(column_names, nodes.width, id, label, split, list(features), masks), left_out
 
 
 def _positions_now(nodes: Table, like: Layout) -> dict[int | None, int]:
     """Where an earlier table's columns are: by name or else, with perhaps the label or more gone, by position."""
     earlier = like.columns
     if earlier.names and nodes.names:
-        wanted = {earlier.id, earlier.label, earlier.split, *earlier.features, *earlier.masks}
+        wanted = {earlier.id, earlier.label, earlier.split, *earlier.features}
         found = {position: nodes.named(name) for position, name in enumerate(earlier.names) if position in wanted}
         if like.is_format_1:  # Format 1 lists a Parquet column of vectors as `name[0]`, `name[1]`...
             for position in [position for position in found if found[position] is None]:
