@@ -58,11 +58,6 @@ def communities(nodes, edges, *, count=50, homophily=0.7, device="cpu", seed=0):
     return torch.cat([half, half.flip(0)], dim=1), new_ids.argsort() // size
 
 
-def shuffled(edges, nodes):
-    """Renumber the nodes at random, and list the edges in a random order."""
-    return torch.randperm(nodes)[edges[:, torch.randperm(edges.shape[1])]]
-
-
 def with_loops(edges, nodes):
     """Give each node one self-loop, as the peers need."""
     return torch.cat([edges[:, edges[0] != edges[1]], torch.arange(nodes, device=edges.device).expand(2, -1)], dim=1)

@@ -1,14 +1,11 @@
 """What this processor can do at best, to put a floor under a layer's time."""
 
-import math
 from typing import NamedTuple
 
 import torch
-from harness import copy_bandwidth, time_together
+from harness import copy_bandwidth, hop_bytes, time_together
 
 from sgc_dgl.kernels.cpu import dense
-
-CACHE_LINE = 64
 
 
 class Machine(NamedTuple):
@@ -25,18 +22,21 @@ class Machine(NamedTuple):
         operations = 2 * tall.numel() * len(square)
         return cls(copy_bandwidth(), cached.nbytes / ms["read"] / 1e6, operations / min(ms["torch"], ms["ours"]) / 1e6)
 
-    def floor(self, nodes, entries, in_feats, out_feats, k):
-        """The milliseconds of a float32 forward pass whose every byte came from the cache, in order, on all threads.
+    def floor(self, measure, nodes, entries, in_feats, out_feats, k):
+        """The milliseconds of a float32 measure that moves every byte at the speed of the cache, on all threads.
 
-        The product does its arithmetic or reads X and writes Y, whichever takes longer. Each hop then reads an index
-        and a row of the narrower side for each entry, and writes each row once.
+        The product does its arithmetic or reads X and writes Y, whichever takes longer. A step has two products, and
+        takes the cheaper of hops both ways at the output's width and one way at the input's.
         """
         arithmetic = 2 * nodes * in_feats * out_feats / self.arithmetic
-        streaming = 4 * nodes * (in_feats + out_feats) / self.cache
-        row_bytes = 4 * min(in_feats, out_feats)
-        gathered = 4 + CACHE_LINE * math.ceil(row_bytes / CACHE_LINE) if row_bytes > CACHE_LINE else 4 + row_bytes
-        hops = k * (entries * gathered + nodes * row_bytes) / self.cache
-        return (max(arithmetic, streaming) + hops) / 1e6
+        product = max(arithmetic, 4 * nodes * (in_feats + out_feats) / self.cache)
+        at_input, at_output = (k * hop_bytes(nodes, entries, width) / self.cache for width in (in_feats, out_feats))
+        nanoseconds = {
+            "forward": product + min(at_input, at_output),
+            "step": 2 * product + min(at_input, 2 * at_output),
+            "precompute": at_input,
+        }
+        return nanoseconds[measure] / 1e6
 
     def __str__(self):
         rates = f"memory {self.memory:.0f} GB/s, cache {self.cache:.0f} GB/s, {self.arithmetic:.0f} GFLOP/s"

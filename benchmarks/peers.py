@@ -1,9 +1,11 @@
 """The three measures, for this package and for each peer."""
 
 import warnings
+from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 
+import scipy.sparse
 import torch
 
 from sgc_dgl import propagate
@@ -83,6 +85,34 @@ def project_first(layer, hop, feat):
         return hidden + layer.fc.bias
 
     return measures(forward, trained(layer, feat))
+
+
+def sparse_products(graph, adjacency):
+    """Each installed library's way to multiply by the normalised `adjacency`, which is that of the DGL `graph`."""
+    from dgl.ops import copy_u_sum
+
+    scale, offsets, columns = graph.in_degrees().pow(-0.5)[:, None], adjacency.crow_indices(), adjacency.col_indices()
+    values = scale[torch.repeat_interleave(graph.in_degrees()), 0] * scale[columns, 0]
+    found = {
+        "DGL": lambda hidden: copy_u_sum(graph, hidden * scale).mul_(scale),
+        "torch": torch.sparse_csr_tensor(offsets, columns, values, adjacency.shape).mm,
+    }
+    matrix = scipy.sparse.csr_matrix((values.numpy(), columns.numpy(), offsets.numpy()), adjacency.shape)
+    with suppress(ImportError):  # It also needs MKL's own library: `pip install mkl`.
+        from sparse_dot_mkl import dot_product_mkl
+
+        found["MKL"] = lambda hidden: torch.from_numpy(dot_product_mkl(matrix, hidden.detach().contiguous().numpy()))
+    with suppress(ImportError):
+        import graphblas
+
+        left = graphblas.io.from_scipy_sparse(matrix)
+
+        def by_graphblas(hidden):
+            right = graphblas.Matrix.ss.import_fullr(hidden.detach().contiguous().numpy())
+            return torch.from_numpy(left.mxm(right).new().ss.export("fullr", give_ownership=True)["values"])
+
+        found["GraphBLAS"] = by_graphblas
+    return found
 
 
 def csr(edges, nodes, index_dtype=torch.int64):

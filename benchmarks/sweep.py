@@ -79,8 +79,10 @@ def run_case(case, machine, rounds):
         check_agreement(calls, tolerance=1e-3)
         times[measure] = time_together(calls, rounds=rounds, seconds=0.02)
         speedups[measure] = times[measure]["SGConv"] / times[measure]["ours"]
-        memory[measure] = peak_memory(calls["ours"]) / max(peak_memory(calls["SGConv"]), 1e-3)
-    floor = machine.floor(case.nodes, case.edges.shape[1], case.in_feats, case.out_feats, case.k)
+    for measure in peers.MEASURES:  # After the timing, because measuring gives the freed memory back.
+        ours, theirs = (peak_memory(contenders[who][measure]) for who in ("ours", "SGConv"))
+        memory[measure] = ours / max(theirs, 1e-3)
+    floor = machine.floor("forward", case.nodes, case.edges.shape[1], case.in_feats, case.out_feats, case.k)
     forward = times["forward"]
     print_row(case, *speedups.values(), forward["ours"], floor, forward["SGConv"], max(memory.values()))
     return speedups | {"forward at the floor": forward["SGConv"] / floor}

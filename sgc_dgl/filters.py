@@ -29,7 +29,7 @@ def appnp(k: int, alpha: float = 0.1) -> tuple[float, ...]:
 
 def check_hops(k: int) -> None:
     """Refuse a `k` that is not a number of hops."""
-    if isinstance(k, bool) or not isinstance(k, Integral):
+    if isinstance(k, bool) or not isinstance(k, (int, Integral)):
         raise TypeError(f"k must be an integer number of hops, but is {k!r}.")
     if not 0 <= k <= MAX_HOPS:
         raise ValueError(f"k must be a number of hops from 0 to {MAX_HOPS:,}, but is {k}.")
@@ -37,7 +37,7 @@ def check_hops(k: int) -> None:
 
 def check_alpha(alpha: float) -> None:
     """Refuse an `alpha` that is not a share."""
-    if not isinstance(alpha, Real):
+    if not isinstance(alpha, (float, Real)):
         raise TypeError(f"alpha must be a number from 0 to 1, but is {alpha!r}.")
     if not 0 <= alpha <= 1:
         raise ValueError(f"alpha is the share of a node's own features and must be from 0 to 1, but is {alpha}.")

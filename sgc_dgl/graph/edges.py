@@ -8,6 +8,7 @@ from torch import Tensor
 
 from sgc_dgl.compat import is_dgl_graph
 from sgc_dgl.graph.schema import Relation, read_schema
+from sgc_dgl.kernels.cpu.memory import quick
 from sgc_dgl.kernels.matrix import MAX_NODES
 from sgc_dgl.sparse_checks import check_sparse, is_scipy_sparse
 
@@ -103,7 +104,8 @@ def as_edge_list(graph: Any) -> Tensor:
 def _relation_edges(graph: Any, relation: Relation | None) -> tuple[Tensor, Tensor]:
     """The sources and the targets of one relation of a DGL graph, in edge-id order."""
     source, target, ids = graph.edges("all", None, relation)  # The one order that works in every restricted format.
-    if torch.equal(ids, torch.arange(len(ids), dtype=ids.dtype, device=ids.device)):
+    order = quick(ids)
+    if (order[1:] > order[:-1]).all():
         return source, target
     source, target = (torch.empty_like(ends).index_copy_(0, ids.long(), ends) for ends in (source, target))
     return source, target
@@ -155,8 +157,8 @@ def _of_edge_list(pairs: Tensor, num_nodes: int | None) -> Edges:
 def _check_ids(edges: Edges) -> None:
     if not 0 <= edges.num_nodes <= MAX_NODES:
         raise ValueError(f"graph has {edges.num_nodes:,} nodes, and the limit is {MAX_NODES:,}. Number them from 0.")
-    for ids in (edges.source, edges.target) if len(edges.source) else ():
-        for node in map(int, ids.aminmax()):
+    for ids in (quick(edges.source), quick(edges.target)) if edges.source.numel() else ():
+        for node in int(ids.min()), int(ids.max()):
             if not 0 <= node < edges.num_nodes:
                 raise ValueError(
                     f"graph has an edge at node {node}, but there are {edges.num_nodes} nodes, one for each row of "

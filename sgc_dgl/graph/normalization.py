@@ -2,10 +2,12 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from sgc_dgl.kernels import Matrix, Pattern
+from sgc_dgl.kernels.cpu.memory import quick
 
 
 def check_weight_shape(edge_weight: Tensor, num_edges: int) -> Tensor:
@@ -41,8 +43,8 @@ def normalize(pattern: Pattern, weight: Tensor | None, degree: str, dtype: torch
         # With the scales folded into the values, one gradient for each entry carries everything back to the weights.
         rows = pattern.memo(Pattern.rows)
         return Matrix.unscaled(pattern, normalized_values(rows, pattern.indices, values, pattern.size, degree))
-    in_scale = None if degree == "out" else scale_of(_row_sums(pattern, values)).to(dtype)
-    out_scale = None if degree == "in" else scale_of(_column_sums(pattern, values)).to(dtype)
+    in_scale = None if degree == "out" else _in_scale(pattern, values).to(dtype)
+    out_scale = None if degree == "in" else _out_scale(pattern, values).to(dtype)
     return Matrix(pattern, values, *ends_scales(in_scale, out_scale))
 
 
@@ -83,13 +85,19 @@ def take(numbers: Tensor, nodes: Tensor) -> Tensor:
     return numbers.index_select(0, nodes) if numbers.is_cpu else numbers[nodes]
 
 
-def _row_sums(pattern: Pattern, values: Tensor | None) -> Tensor:
+def _in_scale(pattern: Pattern, values: Tensor | None) -> Tensor:
     if values is None or pattern.nnz == 0:
-        return pattern.indptr.diff().double()
-    return torch.segment_reduce(values.double(), "sum", offsets=pattern.indptr, unsafe=True)
+        offsets = quick(pattern.indptr)
+        return _scale_of_counts(offsets[1:] - offsets[:-1])
+    return scale_of(torch.segment_reduce(values.double(), "sum", offsets=pattern.indptr, unsafe=True))
 
 
-def _column_sums(pattern: Pattern, values: Tensor | None) -> Tensor:
+def _out_scale(pattern: Pattern, values: Tensor | None) -> Tensor:
     if values is None:
-        return torch.bincount(pattern.indices, minlength=pattern.size).double()
-    return sum_at(pattern.indices, values, pattern.size)
+        return _scale_of_counts(torch.bincount(pattern.indices, minlength=pattern.size))
+    return scale_of(sum_at(pattern.indices, values, pattern.size))
+
+
+def _scale_of_counts(counts: Tensor | np.ndarray) -> Tensor:
+    """`scale_of`, in less memory and fewer steps."""
+    return torch.as_tensor(counts.clip(min=1), dtype=torch.float64).rsqrt_()

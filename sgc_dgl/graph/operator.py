@@ -13,7 +13,9 @@ from sgc_dgl.graph.kept import kept_with
 from sgc_dgl.graph.normalization import check_weight_shape, check_weight_values, normalize
 from sgc_dgl.graph.schema import EdgeWeight, Schema, read_schema
 from sgc_dgl.kernels import Matrix, Pattern
+from sgc_dgl.kernels.cpu.memory import quick
 from sgc_dgl.kernels.fingerprint import fingerprint
+from sgc_dgl.kernels.matrix import summed_dtype
 from sgc_dgl.kernels.memo import Memoizing, lasting
 from sgc_dgl.kernels.tracing import is_compiling
 
@@ -85,8 +87,8 @@ class Operator(Memoizing):
         return Edges(*((target, source) if self.transposed else (source, target)), weight, self.num_nodes)
 
     def matrix(self, device: torch.device, dtype: torch.dtype) -> Matrix:
-        """`S` for features of `dtype` on `device`. Half types are summed in float32."""
-        dtype = torch.float64 if dtype == torch.float64 else torch.float32
+        """`S` for features of `dtype` on `device`."""
+        dtype = summed_dtype(dtype)
         return _matrix(self, device, dtype) if self.needs_grad else self.memo(_matrix, device, dtype)
 
     def tensors(self) -> list[Tensor]:
@@ -176,9 +178,10 @@ def _build(graph: Graph, num_nodes: int | None, device: torch.device | None, sel
     if self_loops != "none":
         lacking = torch.ones(edges.num_nodes, dtype=torch.bool, device=source.device)
         if self_loops == "missing":
-            lacking[source[source == target]] = False
-        loops = lacking.nonzero()[:, 0].to(source.dtype)
-        if len(loops):
+            sources, targets = quick(source), quick(target)
+            quick(lacking)[sources[sources == targets]] = False
+        if quick(lacking).any():
+            loops = lacking.nonzero()[:, 0].to(source.dtype)
             source, target = torch.cat([source, loops]), torch.cat([target, loops])
     pattern = Pattern.of(target, source, (edges.num_nodes, edges.num_nodes))
     schema = read_schema(graph) if is_dgl_graph(graph) else None

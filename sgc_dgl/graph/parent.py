@@ -2,20 +2,24 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from sgc_dgl.graph.normalization import check_weight_values, ends_scales, scale_of, sum_at
 from sgc_dgl.graph.operator import Operator
-from sgc_dgl.graph.schema import EdgeWeight, Schema
+from sgc_dgl.graph.schema import EdgeWeight, Relation, Schema
 from sgc_dgl.kernels import Pattern
-from sgc_dgl.kernels.row_sums import row_sums
+from sgc_dgl.kernels.cpu.entries import row_sums
+from sgc_dgl.kernels.cpu.memory import as_array
 from sgc_dgl.kernels.tracing import is_traced
+
+CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True)
 class Parent:
-    """An operator with the weights of one call, which are read only where a batch needs them."""
+    """An operator, read on the CPU, with the weights of one call. Only those that a batch needs are read."""
 
     operator: Operator
     weights: dict[int, Tensor]  # Each relation's, under the id of its first edge. Any other edge weighs 1.
@@ -34,33 +38,34 @@ class Parent:
         return Parent(operator, weights, is_prepared=False)
 
     @property
-    def device(self) -> torch.device:
-        return self.operator._pattern.device
+    def _pattern(self) -> Pattern:
+        return self.operator._pattern.to(CPU)
 
-    def in_degrees(self, first_edge: int, count: int, first_node: int, nodes: int) -> Tensor:
-        """How many of `count` edges from `first_edge` on arrive at each of `nodes` nodes from `first_node` on."""
-        return self.operator._pattern.memo(_in_degrees, first_edge, count, first_node, nodes)
+    def in_degrees(self, relation: Relation) -> np.ndarray:
+        """How many edges of `relation` arrive at each node of its destination type."""
+        schema, node_type = schema_of(self.operator), relation[2]
+        edges = schema.first_edge(relation), schema.edges[relation]
+        return self._pattern.memo(_in_degrees, *edges, schema.first_node(node_type), schema.nodes[node_type])
 
-    def added_loops(self) -> Tensor:
+    def added_loops(self) -> np.ndarray:
         """1 for each node that was given a self-loop."""
-        operator = self.operator
-        return self.in_degrees(operator.num_edges, operator.num_nodes, 0, operator.num_nodes)
+        nodes = self.operator.num_nodes
+        return self._pattern.memo(_in_degrees, self.operator.num_edges, nodes, 0, nodes)
 
-    def has_edges(self, edge_ids: Tensor, source: Tensor, target: Tensor) -> bool:
-        """Tell whether these ids stand for these edges."""
-        if not ((edge_ids >= 0) & (edge_ids < self.operator.num_edges)).all():
+    def has_edges(self, edge_ids: np.ndarray, source: np.ndarray, target: np.ndarray) -> bool:
+        """Tell whether these ids, of which there are some, stand for these edges."""
+        if edge_ids.min() < 0 or edge_ids.max() >= self.operator.num_edges:
             return False
-        pattern = self.operator._pattern
-        entries = pattern.memo(Pattern.places)[edge_ids]
-        in_row = (pattern.indptr[target] <= entries) & (entries < pattern.indptr[target + 1])
-        return bool((in_row & (pattern.indices[entries] == source)).all())
+        indptr, indices = self._pattern.indptr.numpy(), self._pattern.indices.numpy()
+        entries = self._pattern.memo(_places)[edge_ids]
+        return bool(((indptr[target] <= entries) & (entries < indptr[target + 1]) & (indices[entries] == source)).all())
 
     def weights_at(self, edge_ids: Tensor, dtype: torch.dtype) -> Tensor:
-        found = torch.ones(len(edge_ids), dtype=dtype, device=self.device)
+        found = torch.ones(len(edge_ids), dtype=dtype)
         for first, weight in self.weights.items():
             inside = ((first <= edge_ids) & (edge_ids < first + len(weight))).nonzero()[:, 0]
             own_ids = edge_ids[inside] - first
-            own = weight.index_select(0, own_ids.to(weight.device)).to(self.device, dtype)
+            own = weight.index_select(0, own_ids.to(weight.device)).to(CPU, dtype)
             check_weight_values(own, own_ids)
             found = found.index_copy(0, inside, own)
         return found
@@ -68,9 +73,9 @@ class Parent:
     def scales(self, nodes: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         """The scale of each of `nodes` as a destination, and as a source."""
         if self.is_prepared:
-            matrix = self.operator.matrix(self.device, dtype)
+            matrix = self.operator.matrix(CPU, dtype)
             return matrix.row_scale.index_select(0, nodes), matrix.col_scale.index_select(0, nodes)
-        pattern, degree = self.operator._pattern, self.operator.degree
+        pattern, degree = self._pattern, self.operator.degree
         in_scale = None if degree == "out" else scale_of(self._degrees(pattern, nodes)).to(dtype)
         out_scale = None if degree == "in" else scale_of(self._degrees(pattern.memo(_by_source), nodes)).to(dtype)
         return ends_scales(in_scale, out_scale)
@@ -79,8 +84,8 @@ class Parent:
         """The weights summed along the rows `nodes` of a pattern whose `origin` holds edge ids."""
         assert pattern.origin is not None
         weight = self.weights.get(0)
-        if weight is not None and len(weight) == self.operator.num_edges and nodes.is_cpu and _is_plain(weight):
-            degrees = row_sums(pattern.indptr, pattern.origin, nodes, weight)
+        if weight is not None and len(weight) == self.operator.num_edges and _is_plain(weight):
+            degrees = torch.from_numpy(row_sums(*map(as_array, (pattern.indptr, pattern.origin, nodes, weight))))
             if degrees.isfinite().all():  # Otherwise the way below names the edge.
                 return degrees
         entries, lengths = pattern.entries_of(nodes)
@@ -98,13 +103,17 @@ def _is_plain(weight: Tensor) -> bool:
     return weight.is_cpu and weight.dtype in (torch.float32, torch.float64) and not (needs_grad or is_traced())
 
 
-def _in_degrees(pattern: Pattern, first_edge: int, count: int, first_node: int, nodes: int) -> Tensor:
+def _in_degrees(pattern: Pattern, first_edge: int, count: int, first_node: int, nodes: int) -> np.ndarray:
     assert pattern.origin is not None
     last_edge = min(first_edge + count, pattern.nnz) - 1
     targets = pattern.rows()[(first_edge <= pattern.origin) & (pattern.origin <= last_edge)]
-    return torch.bincount(targets - first_node, minlength=nodes)
+    return torch.bincount(targets - first_node, minlength=nodes).numpy()
 
 
 def _by_source(pattern: Pattern) -> Pattern:
     assert pattern.origin is not None
     return Pattern(pattern.T.indptr, pattern.T.indices, pattern.T.arrange(pattern.origin))
+
+
+def _places(pattern: Pattern) -> np.ndarray:
+    return pattern.places().numpy()

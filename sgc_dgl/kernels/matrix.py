@@ -12,6 +12,11 @@ from sgc_dgl.kernels.symmetry import asymmetry
 MAX_NODES = 2**31 - 1
 
 
+def summed_dtype(dtype: torch.dtype) -> torch.dtype:
+    """The dtype of a matrix that multiplies features of `dtype`. Half types are summed in float32."""
+    return dtype if dtype == torch.float64 else torch.float32
+
+
 @dataclass(frozen=True, eq=False)
 class Pattern(Memoizing):
     """Where a matrix has entries, in CSR form. A row's entries are in no order, and may repeat."""
@@ -117,7 +122,7 @@ class Matrix(Memoizing):
     @property
     def T(self) -> "Matrix":
         """The transpose. Where A is symmetric, it shares A."""
-        if self.values is not None and self.values.requires_grad:  # The gradient of each entry is its own.
+        if self.needs_grad:  # The gradient of each entry is its own.
             return _transposed_matrix(self)
         if self.row_scale is self.col_scale and self.is_symmetric:
             return self

@@ -1,11 +1,13 @@
 """Running compiled code on as many threads as torch would use, where that is safe and where it pays."""
 
+import math
 import multiprocessing
 import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from time import perf_counter
@@ -16,22 +18,39 @@ import numba
 WORTHWHILE = 30e-6  # Seconds of work below which a second thread does not pay.
 SMALL = 10e-3  # Seconds of work below which waiting for a busy core can be most of a job.
 STALL = 1e-3  # A delay that shows that a thread had to wait for its core.
-LONGEST_REST = 0.5
+SHORTEST_REST, LONGEST_REST, AGAIN_WITHIN = 5e-3, 1.0, 50e-3
 FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC.
+
+
+@dataclass
+class _Rest:
+    """Where other programs hold the cores, small jobs run serially for a while: twice as long after each new stall."""
+
+    length: float = 0.0
+    end: float = -math.inf
+
+    def after_a_stall(self, now: float) -> None:
+        stalls_again = now - self.end < AGAIN_WITHIN
+        self.length = min(2 * self.length, LONGEST_REST) if stalls_again else SHORTEST_REST
+        self.end = now + self.length
+
 
 _PROCESS = os.getpid()
 _IN_USE = threading.Lock()
-_resting_until = 0.0
+_SERIAL = nullcontext(1)
+_rest = _Rest()
+
+
+def threads(seconds: float) -> AbstractContextManager[int]:
+    """Lend Numba's threads for about `seconds` of one thread's work, and say how many. With 1, run serial code."""
+    wanted = _threads_for(seconds)
+    return _SERIAL if wanted == 1 else _lent(wanted, seconds)
 
 
 @contextmanager
-def threads(seconds: float) -> Iterator[int]:
-    """Lend Numba's threads for about `seconds` of one thread's work, and say how many. With 1, run serial code.
-
-    Without OpenMP, two Python threads that use them at once abort the process, so whoever finds them in use gets 1.
-    """
-    wanted = _threads_for(seconds)
-    if wanted == 1 or not _IN_USE.acquire(blocking=False):
+def _lent(wanted: int, seconds: float) -> Iterator[int]:
+    """Without OpenMP, two Python threads that use them at once abort the process. So the second one gets 1."""
+    if not _IN_USE.acquire(blocking=False):
         yield 1
         return
     try:
@@ -44,25 +63,18 @@ def threads(seconds: float) -> Iterator[int]:
         finally:
             if count != before:
                 numba.set_num_threads(before)
-        if seconds < SMALL:
-            _rest_after_a_stall(perf_counter() - start - 3 * seconds)
+        if seconds < SMALL and (now := perf_counter()) - start > 2 * seconds + STALL:
+            _rest.after_a_stall(now)
     finally:
         _IN_USE.release()
 
 
 def _threads_for(seconds: float) -> int:
-    if seconds < WORTHWHILE or (seconds < SMALL and perf_counter() < _resting_until):
+    if seconds < WORTHWHILE or (seconds < SMALL and perf_counter() < _rest.end):
         return 1
     if os.getpid() != _PROCESS or _was_forked():  # OpenMP's threads do not survive a fork.
         return 1
     return torch.get_num_threads()
-
-
-def _rest_after_a_stall(delay: float) -> None:
-    """Where other programs hold the cores, small jobs run serially for long enough to make the delays a small share."""
-    global _resting_until
-    if delay > STALL:
-        _resting_until = perf_counter() + min(20 * delay, LONGEST_REST)
 
 
 @cache

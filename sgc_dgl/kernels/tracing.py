@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 import torch.library
+from torch.autograd import forward_ad
 
 HAS_CUSTOM_OPS = hasattr(torch.library, "custom_op")  # torch 2.4 and later
 
@@ -22,8 +23,9 @@ _function_modes = _probe(torch._C, "_len_torch_function_stack")
 
 def is_traced() -> bool:
     """Whether this runs under `torch.compile`, `torch.export`, `torch.func`, forward-mode AD or a dispatch mode."""
-    in_forward_mode = getattr(torch.autograd.forward_ad, "_current_level", -1) >= 0
-    return HAS_CUSTOM_OPS and bool(is_compiling() or is_transforming() or _dispatch_modes() or in_forward_mode)
+    if is_compiling() or is_transforming() or _dispatch_modes() or getattr(forward_ad, "_current_level", -1) >= 0:
+        return HAS_CUSTOM_OPS
+    return False
 
 
 def has_wrappers() -> bool:

@@ -1,5 +1,6 @@
 """`Y = (sum_i c[i] S^i X) W + b`, with the hop weights `c` of SGC or SSGC."""
 
+import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import accumulate
@@ -13,7 +14,7 @@ from sgc_dgl.kernels import check_backend
 from sgc_dgl.kernels.tracing import is_traced
 from sgc_dgl.nn.cache import Cache
 from sgc_dgl.nn.order import is_plain, projects_first
-from sgc_dgl.propagation.autograd import Weights, keeps_own
+from sgc_dgl.propagation.autograd import Weights, is_learnt, keeps_own
 from sgc_dgl.propagation.binding import Arguments, Feat, GraphOrBlocks, Selection, bind
 from sgc_dgl.propagation.call import Call, Result, run_filter
 from sgc_dgl.propagation.features import dense_rows
@@ -84,19 +85,21 @@ class FilterLayer(nn.Module):
 
     def linear(self, hidden: Tensor) -> Tensor:
         """What `self.fc` gives, sooner."""
-        return project(hidden, self.fc.weight, self.fc.bias) if is_plain(self.fc) else self.fc(hidden)
+        fc = self.fc
+        return project(hidden, fc.weight, fc.bias) if is_plain(fc) else fc(hidden)
 
     def _forward(self, given: Arguments, caches: bool) -> Result:
-        weights = self.hop_weights
-        call = bind(given, len(weights) - 1, keeps_own(weights))
+        fc, weights = self.fc, self.hop_weights
+        k = len(weights) - 1
+        call = bind(given, k, keeps_own(weights))
         flows_back = _needs_grad(call, weights)
         caches = caches and not flows_back and call.blocks is None and not is_traced()
         if caches or self.norm is not None:
             return call.split(self.linear(self._normed(call, weights, caches)))
-        route = call.route(len(weights) - 1, min(call.feat.example.shape[-1], self.fc.out_features))
-        if is_plain(self.fc) and (self.columns or projects_first(self.fc, call, route, len(weights) - 1, flows_back)):
+        route = call.route(k, min(call.feat.example.shape[-1], fc.out_features))
+        if is_plain(fc) and (self.columns or projects_first(fc, call, route, k, flows_back)):
             projected = call.feat.read(route.inputs, self._project)
-            return call.split(run_filter(route, projected, weights, self.fc.bias, self.backend))
+            return call.split(run_filter(route, projected, weights, fc.bias, self.backend))
         hidden = run_filter(route, call.feat.read(route.inputs, self._widen), weights, None, self.backend)
         return call.split(self.linear(hidden))
 
@@ -182,7 +185,12 @@ class SGCLayer(FilterLayer):
         return filters.sgc(self.k)
 
     def set_allow_zero_in_degree(self, set_value: bool) -> None:
-        """Switch `allow_zero_in_degree`, as on `dgl.nn.SGConv`."""
+        """Switch `allow_zero_in_degree`, as on `dgl.nn.SGConv`.
+
+        `HeteroGraphConv` calls this on all its modules, only to keep them from raising. That must not change the model.
+        """
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("dgl."):
+            return
         if set_value and self.self_loops == "always":
             raise ValueError("allow_zero_in_degree=True adds no self-loops, but self_loops is 'always'. Drop one.")
         if set_value or self.self_loops == "none":
@@ -240,5 +248,4 @@ def _needs_grad(call: Call, weights: Weights) -> bool:
     """Whether a gradient must flow back through the hops, on whichever side of W they are."""
     if not torch.is_grad_enabled():
         return False
-    learnt = isinstance(weights, Tensor) and weights.requires_grad
-    return learnt or call.operator.needs_grad or any(part.requires_grad for part in call.feat.parts.values())
+    return is_learnt(weights) or call.operator.needs_grad or any(map(is_learnt, call.feat.parts.values()))

@@ -10,14 +10,17 @@ from sgc_dgl.propagation.call import Call
 
 BACKWARD_START = 6e8  # A GPU moves this many numbers in the time it takes to start the hops from autograd's thread.
 MULTIPLY_COST, COPY_COST = 0.25, 4  # Of one multiplication and of copying one number, against gathering one.
-HOOKS = ("forward_pre_hooks", "forward_hooks", "backward_pre_hooks", "backward_hooks")
 
 
 def is_plain(fc: nn.Module) -> bool:
     """Hooks, pruning and adapters act when `fc` is called, so only a plain one may be taken apart."""
-    if type(fc) is not nn.Linear or "forward" in vars(fc):
-        return False
-    return not any(getattr(fc, f"_{name}") or getattr(torch_module, f"_global_{name}", None) for name in HOOKS)
+    has_hooks = fc._forward_pre_hooks or fc._forward_hooks or fc._backward_pre_hooks or fc._backward_hooks
+    return type(fc) is nn.Linear and not (has_hooks or "forward" in fc.__dict__ or _has_global_hooks())
+
+
+def _has_global_hooks() -> bool:
+    forward = torch_module._global_forward_pre_hooks or torch_module._global_forward_hooks
+    return bool(forward or torch_module._global_backward_pre_hooks or torch_module._global_backward_hooks)
 
 
 def projects_first(fc: nn.Linear, call: Call, route: Route, k: int, flows_back: bool) -> bool:
@@ -25,6 +28,8 @@ def projects_first(fc: nn.Linear, call: Call, route: Route, k: int, flows_back: 
     feat, wide, narrow = call.feat.example, fc.in_features, fc.out_features
     if feat.layout != torch.strided and narrow <= wide:
         return True  # The features stay sparse.
+    if wide == narrow and not route.chain:
+        return False
     trains = flows_back or (torch.is_grad_enabled() and fc.weight.requires_grad)
     nodes, edges = call.operator.num_nodes, call.operator.num_edges
     entries = (k - len(route.chain)) * (edges + nodes) + sum(matrix.pattern.nnz for matrix in route.chain)

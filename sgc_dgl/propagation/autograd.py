@@ -18,6 +18,11 @@ Weights: TypeAlias = tuple[float, ...] | Tensor
 ONE_HOP = (0.0, 1.0)
 
 
+def is_learnt(weights: Weights | None) -> bool:
+    """Whether these are a tensor that needs a gradient."""
+    return isinstance(weights, Tensor) and weights.requires_grad
+
+
 def keeps_own(weights: Weights) -> bool:
     """Whether a filter may add a node's own features."""
     return isinstance(weights, Tensor) or weights[0] != 0
@@ -31,7 +36,7 @@ def polynomial(backend: Backend, matrix: Matrix, x: Tensor, weights: Weights, bi
     if matrix.needs_grad:
         hops = [lambda h: _Hop.apply(matrix.values, h, matrix, backend)] * k
         return horner(hops, x.to(matrix.dtype), weights, bias).to(x.dtype)
-    if torch.is_grad_enabled() and any(getattr(part, "requires_grad", False) for part in (x, weights, bias)):
+    if torch.is_grad_enabled() and (x.requires_grad or is_learnt(weights) or is_learnt(bias)):
         return _Polynomial.apply(x, weights, bias, matrix, backend)
     return backend.polynomial(matrix, x, weights, bias)
 

@@ -10,7 +10,7 @@ from sgc_dgl.compat import is_dgl_graph
 from sgc_dgl.graph import EdgeWeight, Graph, Nodes, Operator, node_ids, operator_for
 from sgc_dgl.graph.blocks import as_blocks, sample_of
 from sgc_dgl.graph.edges import refuse_other_libraries
-from sgc_dgl.graph.parent import Parent
+from sgc_dgl.graph.parent import CPU, Parent
 from sgc_dgl.graph.schema import Schema
 from sgc_dgl.kernels.tracing import is_compiling, is_traced
 from sgc_dgl.propagation.call import Call
@@ -39,10 +39,12 @@ class Arguments(NamedTuple):
 
 def bind(given: Arguments, k: int, keeps_own: bool) -> Call:
     """Check the arguments of a call that makes k hops. `keeps_own` says whether it adds a node's own features."""
-    _refuse_pyg_habits(given.graph, given.feat)
-    relation = None if isinstance(given.feat, Mapping) else _only_relation(given.graph)
-    if relation is not None and relation[0] != relation[2]:
-        return _bind_between_types(given, relation, k, keeps_own)
+    if is_dgl_graph(given.graph):
+        relation = _only_relation(given.graph)
+        if relation is not None and relation[0] != relation[2] and not isinstance(given.feat, Mapping):
+            return _bind_between_types(given, relation, k, keeps_own)
+    elif not isinstance(given.graph, Operator):
+        _refuse_pyg_habits(given.graph, given.feat)
     if isinstance(given.feat, tuple) and len(given.feat) == 2:
         given = given._replace(feat=given.feat[0])  # The destinations are among the sources.
     example = check_features(given.feat)
@@ -53,7 +55,7 @@ def bind(given: Arguments, k: int, keeps_own: bool) -> Call:
 
 
 def _bind_graph(given: Arguments, example: Tensor) -> Call:
-    feat, is_typed, find_ids = given.feat, isinstance(given.feat, Mapping), node_ids
+    feat, is_typed, find_ids = given.feat, not isinstance(given.feat, Tensor), node_ids
     if given.parent is not None and given.parent is not given.graph:
         raise ValueError(
             "parent goes with blocks, but graph is a whole graph or a subgraph, which has its own degrees."
@@ -108,7 +110,7 @@ def _bind_blocks(given: Arguments, blocks: Sequence[Any], k: int, example: Tenso
         raise ValueError("nodes cannot go with blocks, whose output nodes are the rows of the result.")
     is_typed = isinstance(given.feat, Mapping)
     graph = given.parent if is_typed else _sliced_like(given.parent, blocks[0])
-    operator = operator_for(graph, None, None, given.self_loops, given.degree)
+    operator = operator_for(graph, None, CPU, given.self_loops, given.degree)
     sampled = sample_of(blocks, Parent.of(operator, given.edge_weight), example.dtype, example.device)
     if is_typed:
         feat = Features.typed(given.feat, sampled.inputs)
@@ -145,7 +147,7 @@ def _bind_between_types(given: Arguments, relation: tuple[str, str, str], k: int
 
 
 def _only_relation(graph: Any) -> tuple[str, str, str] | None:
-    relations = graph.canonical_etypes if is_dgl_graph(graph) else []
+    relations = graph.canonical_etypes
     return relations[0] if len(relations) == 1 else None
 
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from sgc_dgl.graph import Operator, Route, route_to
 from sgc_dgl.kernels import choose_backend
 from sgc_dgl.kernels.horner import Hop, horner
+from sgc_dgl.kernels.matrix import summed_dtype
 from sgc_dgl.kernels.tracing import is_traced
 from sgc_dgl.propagation import autograd
 from sgc_dgl.propagation.autograd import ONE_HOP, Weights
@@ -64,7 +65,7 @@ def run_filter(route: Route, x: Tensor, weights: Weights, bias: Tensor | None, b
         bias = None if bias is None else bias.expand(x.shape[1:]).flatten()
         out = run_filter(route, x.flatten(1), weights, bias, backend)
         return out.reshape(out.shape[0], *x.shape[1:])
-    polynomial, summed = _polynomial(backend, x), torch.promote_types(x.dtype, torch.float32)
+    polynomial, summed = _polynomial(backend, x), summed_dtype(x.dtype)
     if isinstance(weights, Tensor):
         weights = weights.to(x.device, summed)
     if not route.chain and route.whole is not None:
@@ -83,7 +84,7 @@ def run_filter(route: Route, x: Tensor, weights: Weights, bias: Tensor | None, b
 
 def run_hops(route: Route, x: Tensor, k: int, backend: str) -> Tensor:
     """`x, S x, ..., S^k x` at the end of `route`, stacked. Each is what `run_filter` gives for that hop alone."""
-    polynomial, flat = _polynomial(backend, x), x.flatten(1).to(torch.promote_types(x.dtype, torch.float32))
+    polynomial, flat = _polynomial(backend, x), x.flatten(1).to(summed_dtype(x.dtype))
     members, whole_hops = None if route.whole is None else route.members, k - len(route.chain)
     hops = _walk(partial(polynomial, route.whole, weights=ONE_HOP), flat, whole_hops)
     if is_traced():  # `vmap` cannot write a batched hop into a tensor that is not batched.

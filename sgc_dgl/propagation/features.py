@@ -79,7 +79,7 @@ class Features(NamedTuple):
 
 def check_features(feat: Tensor | Mapping[str, Tensor]) -> Tensor:
     """Refuse what cannot be propagated on any graph. Return one of the tensors."""
-    if not isinstance(feat, Mapping):
+    if isinstance(feat, Tensor) or not isinstance(feat, Mapping):
         return _check_tensor(feat, "feat")
     parts = [_check_tensor(part, f"feat[{node_type!r}]") for node_type, part in feat.items()]
     if not parts:

@@ -18,6 +18,7 @@ from sgc_dgl.graph.schema import Schema
 from sgc_dgl.graph.selection import as_vector
 from sgc_dgl.kernels import Matrix
 from sgc_dgl.kernels.horner import Hop, horner
+from sgc_dgl.kernels.matrix import summed_dtype
 from sgc_dgl.propagation import ops
 from sgc_dgl.propagation.autograd import ONE_HOP, Weights
 
@@ -79,7 +80,7 @@ def polynomial(
     backend: str, graph: TracedGraph | Matrix, x: Tensor, weights: Weights, bias: Tensor | None = None
 ) -> Tensor:
     """`autograd.polynomial` under a tool."""
-    summed = torch.promote_types(x.dtype, torch.float32)
+    summed = summed_dtype(x.dtype)
     hop: Hop
     if isinstance(graph, Matrix):
         hop = partial(_scatter, graph.pattern.rows(), graph.pattern.indices, graph.scaled_values(), graph.pattern.size)

@@ -44,6 +44,7 @@ def test_a_cards_test_of_symmetry_is_the_cpus():
 @pytest.mark.parametrize("weighted", [False, True])
 def test_renumbering_changes_no_bit(monkeypatch, width, weighted):
     monkeypatch.setattr("sgc_dgl.kernels.cpu.renumbering.WINDOW", 64)
+    monkeypatch.setattr("sgc_dgl.kernels.cpu.renumbering.REGROUP_FROM", 1)
     edges = torch.cat([random_edges(400, 1500), star(300)], dim=1)
     feat, weight, results = torch.randn(400, width), torch.rand(edges.shape[1]) if weighted else None, []
     for pays_after in 0, 1000:

@@ -22,7 +22,7 @@ sgc_dgl.propagate(torch.randint(3000, (2, 40_000)), torch.randn(3000, 40), (0, 0
 @pytest.fixture
 def two_threads(monkeypatch):
     monkeypatch.setattr(threads, "STALL", float("inf"))
-    monkeypatch.setattr(threads, "_resting_until", 0.0)
+    monkeypatch.setattr(threads, "_rest", threads._Rest())
     before = torch.get_num_threads()
     torch.set_num_threads(2)
     yield

@@ -123,3 +123,15 @@ def test_a_block_made_by_hand_must_carry_the_parents_edge_ids_to_be_weighted(dgl
     assert_close(propagate(block, inputs, (0, 1), parent=graph), dense_filter(EDGES, feat, (0, 1))[SEEDS])
     with pytest.raises(ValueError, match="parent's edge ids"):
         propagate(block, inputs, (0, 1), weight, parent=graph)
+
+
+@pytest.mark.skipif(not torch.distributed.is_available(), reason="needs torch.distributed")
+def test_distributed_data_parallel_passes_blocks_and_their_parent_on(dgl, graph, tmp_path):
+    layer, feat, (inputs, blocks) = SSGCLayer(4, 2, k=2), torch.randn(NODES, 4), sample(dgl, graph, [-1, -1])
+    torch.distributed.init_process_group("gloo", init_method=(tmp_path / "store").as_uri(), rank=0, world_size=1)
+    try:
+        torch.nn.parallel.DistributedDataParallel(layer)(blocks, feat[inputs], parent=graph).sum().backward()
+    finally:
+        torch.distributed.destroy_process_group()
+    (expected,) = torch.autograd.grad(dense_layer(layer, EDGES, feat)[SEEDS].sum(), layer.fc.weight)
+    assert_close(layer.fc.weight.grad, expected)

@@ -118,6 +118,13 @@ def test_inside_hetero_graph_conv(dgl, graph, runner, out_feats):
     assert_close(joined(sampled), joined({key: expected[key][ids] for key, ids in seeds.items()}))
 
 
+@pytest.mark.parametrize("self_loops", ["missing", "always"])
+def test_within_one_type_hetero_graph_conv_leaves_the_layer_as_it_was_made(dgl, graph, self_loops):
+    relation, layer, feat = graph["cites"], SGCLayer(4, 2, k=3, self_loops=self_loops), torch.randn(9, 4)
+    out = dgl.nn.HeteroGraphConv({"cites": layer})(graph.edge_type_subgraph(["cites"]), {"paper": feat})["paper"]
+    assert_close(out, dense_layer(layer, torch.stack(relation.edges()), feat, self_loops=self_loops))
+
+
 def test_one_hop_of_ssgc_between_types_keeps_the_destinations_own_features(graph):
     relation, feat = graph["writes"], features()
     messages = propagate(relation, feat["author"], (0, 1))

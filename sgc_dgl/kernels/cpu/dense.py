@@ -13,7 +13,7 @@ from numba import prange
 from numba.extending import register_jitable
 from torch import Tensor
 
-from sgc_dgl.kernels.cpu.memory import as_array, empty
+from sgc_dgl.kernels.cpu.memory import as_array, as_dtype, empty
 from sgc_dgl.kernels.cpu.simd import (
     CACHE_LINE,
     item,
@@ -83,7 +83,7 @@ def product(tall: Tensor, weight: Tensor, bias: Tensor | None = None, rows: Tens
         x=x,
         rows=ALL_ROWS if rows is None else as_array(rows),
         w=packed,
-        bias=np.zeros(width, x.dtype) if bias is None else as_array(bias.to(tall.dtype)),
+        bias=np.zeros(width, x.dtype) if bias is None else as_array(as_dtype(bias, tall.dtype)),
         out=out,
         like=prototype(x.dtype, lanes),
     )

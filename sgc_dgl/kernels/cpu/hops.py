@@ -19,8 +19,8 @@ from numba.extending import register_jitable
 from torch import Tensor
 
 from sgc_dgl.kernels.cpu.edge_dots import edge_dots
-from sgc_dgl.kernels.cpu.memory import as_array, as_tensor, empty
-from sgc_dgl.kernels.cpu.panels import cut_columns
+from sgc_dgl.kernels.cpu.memory import as_array, as_dtype, as_tensor, empty
+from sgc_dgl.kernels.cpu.panels import Run, cut_columns
 from sgc_dgl.kernels.cpu.renumbering import arrays_for, first_row
 from sgc_dgl.kernels.cpu.simd import (
     CACHE_LINE,
@@ -44,6 +44,7 @@ from sgc_dgl.kernels.threads import threads
 __all__ = ["edge_dots", "polynomial"]
 
 CACHED_BYTES = 2**24  # What the threads can expect to keep in the last cache.
+TRIFLING_BYTES = 2**20  # Buffers of this size are worth it, however small the result is.
 ROWS_AHEAD, BYTES_AHEAD = 16, 8192  # How far ahead X, the result and the neighbours are fetched.
 RUN = 256  # A hub's neighbours are summed in runs of this many, or rounding would grow with its degree.
 LINE_SECONDS = 1.5e-9  # About what one thread takes to gather a cache line.
@@ -77,17 +78,14 @@ def polynomial(
     (rows, width), stored = features.shape, features.dtype
     runs = cut_columns(width, stored.itemsize, pattern)
     widest = runs[0]
-    arrays = arrays_for(matrix, hops=k * widest.panels)
+    arrays = arrays_for(matrix, k * widest.panels, polynomial)
 
     summed = arrays.row_scale.dtype
     hop_weights = np.array(weights.tolist() if isinstance(weights, Tensor) else weights, summed)
-    offsets = np.zeros(width, summed) if bias is None else as_array(bias.to(matrix.dtype))
-    row_bytes = widest.lanes * stored.itemsize
+    offsets = np.zeros(width, summed) if bias is None else as_array(as_dtype(bias, matrix.dtype))
     lines = (k * pattern.nnz + (k + 2) * rows) * max(width * stored.itemsize / CACHE_LINE, 0.6)
     with threads(lines * LINE_SECONDS) as count:
-        # Threads are fastest with panels of their own, while those stay in the cache and smaller than the result.
-        enough_panels = len(runs) == 1 and widest.panels >= 3 * count
-        apart = count > 1 and enough_panels and count * rows * row_bytes <= CACHED_BYTES
+        apart = count > 1 and _suits_threads_apart(runs, count, buffer_bytes=rows * widest.lanes * stored.itemsize)
         shape = count if apart else 1, rows, widest.lanes
         even = empty(shape, stored)
         odd = empty(shape, stored) if k > 1 else even
@@ -105,7 +103,15 @@ def polynomial(
                 _share_rows(run.first_column, run.panels, count, even, odd, job)
             else:
                 _run_panels(run.first_column, run.panels, even, odd, job)
-    return as_tensor(out).to(x.dtype)
+    return as_dtype(as_tensor(out), x.dtype)
+
+
+def _suits_threads_apart(runs: list[Run], count: int, buffer_bytes: int) -> bool:
+    """Threads are fastest with panels of their own, while their buffers stay in the cache and cost little memory."""
+    panels = runs[0].panels if len(runs) == 1 else 0
+    if panels >= 3 * count:  # The buffers are smaller than the result.
+        return count * buffer_bytes <= CACHED_BYTES
+    return panels > 0 and panels % count == 0 and count * buffer_bytes <= TRIFLING_BYTES
 
 
 @register_jitable(_nrt=False)
@@ -163,12 +169,26 @@ def _hop(column: int, hop: int, start: int, stop: int, even: np.ndarray, odd: np
 def _sum_run(
     source: np.ndarray, indices: np.ndarray, values: Any, start: int, stop: int, ahead: int, like: np.ndarray
 ) -> Any:
-    """The sum of the messages of the entries from `start` to `stop`."""
-    lanes, total = lanes_of(like), zeros(like)
-    for entry in range(start, stop):
-        prefetch(source, item(indices, entry + ahead) * lanes, like)
-        total += times_item(load(source, item(indices, entry) * lanes, like), values, entry)
+    """The sum of the messages of the entries from `start` to `stop`. Four are added at a time, to wait less."""
+    total, entry = zeros(like), start
+    while entry + 4 <= stop:
+        first = _message(source, indices, values, entry, ahead, like)
+        first += _message(source, indices, values, entry + 1, ahead, like)
+        second = _message(source, indices, values, entry + 2, ahead, like)
+        second += _message(source, indices, values, entry + 3, ahead, like)
+        total, entry = total + (first + second), entry + 4
+    if entry + 2 <= stop:
+        first = _message(source, indices, values, entry, ahead, like)
+        total, entry = total + (first + _message(source, indices, values, entry + 1, ahead, like)), entry + 2
+    if entry < stop:
+        total += _message(source, indices, values, entry, ahead, like)
     return total
+
+
+@register_jitable(_nrt=False, forceinline=True)
+def _message(source: np.ndarray, indices: np.ndarray, values: Any, entry: int, ahead: int, like: np.ndarray) -> Any:
+    prefetch(source, item(indices, entry + ahead) * lanes_of(like), like)
+    return times_item(load(source, item(indices, entry) * lanes_of(like), like), values, entry)
 
 
 @jit

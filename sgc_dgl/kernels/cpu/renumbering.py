@@ -1,21 +1,26 @@
 """A matrix as the hop kernel reads it: as it is, or, once it has been used enough, with its nodes renumbered.
 
-Renumbering puts rows of equal length next to each other. The processor then predicts where a row ends, which nearly
-halves a narrow hop on a graph of low degree. A row's entries keep their order, so no bit of a result changes.
+Renumbering puts the nodes of a community together, so that they meet in the cache, and among those the rows of equal
+length, so that the processor predicts where a row ends. A row's entries keep their order, so no bit changes.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from torch import Tensor
 
-from sgc_dgl.kernels.cpu.memory import as_array, empty
+from sgc_dgl.kernels.communities import community_names
+from sgc_dgl.kernels.cpu.entries import look_up, take_rows
+from sgc_dgl.kernels.cpu.memory import as_array
 from sgc_dgl.kernels.jit import jit
 from sgc_dgl.kernels.matrix import Matrix, Pattern
 
-PAYS_AFTER = 12  # The hops of one panel after which renumbering has paid for itself.
+PAYS_AFTER = 20  # The hops of one panel after which renumbering has paid for itself.
 WINDOW = 2048  # The rows that are sorted together. Few enough to keep the locality that the graph's own order has.
 LONG = 64  # From this length on, the end of a row no longer matters.
+REGROUP_FROM = 8192  # With fewer nodes a panel stays near in any order.
 ROW_COST = 4  # Starting a row takes about as long as this many entries.
 UNCHANGED = np.empty(0, np.int32)
 
@@ -36,14 +41,14 @@ class _Use:
     hops: int = 0
 
 
-def arrays_for(matrix: Matrix, hops: int) -> Arrays:
-    """The arrays to run `hops` more hops of one panel on."""
+def arrays_for(matrix: Matrix, hops: int, polynomial: Callable[..., Tensor]) -> Arrays:
+    """The arrays on which `polynomial` is to make `hops` more hops of one panel."""
     pattern = matrix.pattern
     use = pattern.memo(_new_use)
     use.hops += hops
-    if use.hops < PAYS_AFTER or pattern.single_use or pattern.nnz > LONG * pattern.size or not pattern.is_square:
+    if use.hops < PAYS_AFTER or pattern.single_use or not pattern.is_square:
         return matrix.memo(_as_it_is)
-    return matrix.memo(_renumbered)
+    return matrix.memo(_renumbered, polynomial)
 
 
 @jit
@@ -72,36 +77,34 @@ def _as_it_is(matrix: Matrix) -> Arrays:
     )
 
 
-def _renumbered(matrix: Matrix) -> Arrays:
+def _renumbered(matrix: Matrix, polynomial: Callable[..., Tensor]) -> Arrays:
     old = matrix.memo(_as_it_is)
-    indptr, indices, nodes = matrix.pattern.memo(_renumbered_pattern)
-    values = None if old.values is None else _move_rows(old.indptr, old.values, nodes, np.empty_like(old.values))
+    indptr, indices, nodes = matrix.pattern.memo(_renumbered_pattern, polynomial)
+    values = None
+    if old.values is not None:
+        values = np.empty_like(old.values)
+        take_rows(old.indptr, old.values, nodes, values)
     return Arrays(indptr, indices, values, old.row_scale[nodes], old.col_scale[nodes], nodes)
 
 
-def _renumbered_pattern(pattern: Pattern) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _renumbered_pattern(pattern: Pattern, polynomial: Callable[..., Tensor]) -> tuple[np.ndarray, ...]:
     indptr, indices = as_array(pattern.indptr), as_array(pattern.indices)
-    lengths = np.diff(indptr)
-    keys = np.arange(pattern.size) // WINDOW * (LONG + 1) + np.minimum(lengths, LONG)
-    nodes = np.argsort(keys, kind="stable").astype(np.int32)
+    lengths, order = np.diff(indptr), np.arange(pattern.size)
+    if pattern.size >= REGROUP_FROM and not _has_near_neighbours(indptr, indices):
+        order = community_names(pattern, polynomial).short().numpy().argsort(kind="stable")
+    windows = np.arange(pattern.size) // WINDOW
+    keys = windows * (LONG + 1) + np.minimum(lengths[order], LONG)
+    nodes = order[keys.argsort(kind="stable")].astype(np.int32)
     new_ids = np.empty_like(nodes)
     new_ids[nodes] = np.arange(pattern.size)
-    new_indices = _move_rows(indptr, indices, nodes, empty(indices.shape, indices.dtype))
-    _look_up(new_indices, new_ids)
-    return np.concatenate([indptr[:1], lengths[nodes].cumsum()]), new_indices, nodes
+    new_indices = np.empty_like(indices)
+    new_indptr = take_rows(indptr, indices, nodes, new_indices)
+    look_up(new_indices, new_ids)
+    return new_indptr, new_indices, nodes
 
 
-@jit
-def _move_rows(indptr: np.ndarray, entries: np.ndarray, rows: np.ndarray, out: np.ndarray) -> np.ndarray:
-    at = 0
-    for row in rows:
-        for entry in range(indptr[row], indptr[row + 1]):
-            out[at] = entries[entry]
-            at += 1
-    return out
-
-
-@jit
-def _look_up(keys: np.ndarray, table: np.ndarray) -> None:
-    for at in range(len(keys)):
-        keys[at] = table[keys[at]]
+def _has_near_neighbours(indptr: np.ndarray, indices: np.ndarray) -> bool:
+    """Whether the graph's own order already keeps most neighbours within a window, as a crawl's or a batch's does."""
+    entries = np.arange(0, len(indices), len(indices) // 1000 + 1)
+    rows = np.searchsorted(indptr, entries, side="right") - 1
+    return 2 * np.count_nonzero(abs(indices[entries] - rows) < WINDOW // 2) >= len(entries)

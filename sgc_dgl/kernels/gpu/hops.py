@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from sgc_dgl.kernels.communities import community_names
 from sgc_dgl.kernels.gpu import kernels
 from sgc_dgl.kernels.gpu.launch import launch
 from sgc_dgl.kernels.gpu.schedule import Schedule, plan, regroup
@@ -17,7 +18,6 @@ LAUNCH_ENTRIES = 4_000_000  # Panels share a launch until it has this many entri
 PACK_FROM = 16  # The mean degree from which X is read so often that it pays to scale and align it first.
 HALVE_FROM = 128  # The mean degree from which a panel's rows are reused so often that narrower ones are faster.
 REGROUP_FROM = 50_000  # With fewer nodes a panel stays in the cache in any order.
-NAME_BITS, NAMING_HOPS = 12, 8  # See `_schedule`.
 MAX_GRID = 65_535  # CUDA's limit on the programs along axis 1.
 
 
@@ -104,21 +104,11 @@ def _to_device(matrix: Matrix, weights: tuple[float, ...]) -> Tensor:
 
 
 def _schedule(pattern: Pattern) -> Schedule:
-    """Plan the runs so that nodes of one community go together, and find each other's features in the cache.
-
-    A few hops make random features alike within a community. Their signs then serve as its name.
-    """
+    """Plan the runs so that nodes of one community go together, and find each other's features in the cache."""
     schedule = plan(pattern)
     if pattern.size < REGROUP_FROM or pattern.single_use or not pattern.is_square:
         return schedule
-    degrees = pattern.indptr.diff().clamp(min=1).float()
-    averaging = Matrix(pattern, None, 1 / degrees, torch.ones_like(degrees))
-    noise = torch.randn(
-        pattern.size, NAME_BITS, generator=torch.Generator(pattern.device).manual_seed(0), device=pattern.device
-    )
-    smooth = _run(averaging, schedule, noise, (0.0,) * NAMING_HOPS + (1.0,), None)
-    signs = (smooth > smooth.mean(0)) << torch.arange(NAME_BITS, device=pattern.device)
-    return regroup(pattern, schedule, signs.sum(1))
+    return regroup(pattern, schedule, community_names(pattern, polynomial))
 
 
 def edge_dots(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
