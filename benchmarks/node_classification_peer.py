@@ -1,14 +1,15 @@
 """What a DGL user would write without sgc_dgl. As a program: `python node_classification_peer.py JOB DATA`."""
 
 import sys
+from itertools import pairwise
 
 import numpy as np
 import torch
-from torch.nn.functional import cross_entropy, dropout
+from torch.nn.functional import cross_entropy, dropout, mse_loss
 
 sys.modules["outdated"] = None  # Or OGB asks the network for its latest version.
 import dgl  # noqa: E402
-from dgl.nn import GraphConv, SGConv  # noqa: E402
+from dgl.nn import GraphConv, SAGEConv, SGConv  # noqa: E402
 
 
 def sgconv(graph, feat, labels, train, k, weight_decay, epochs=100):
@@ -29,11 +30,27 @@ def gcn(graph, feat, labels, train):
     return logits
 
 
+def sage(graph, feat, labels, train, epochs=200):
+    """Three `SAGEConv` layers of width 256, with no time spent on validation. Floating labels mean regression."""
+    widths = feat.shape[1], 256, 256, 1 if labels.is_floating_point() else int(labels.max()) + 1
+    layers = torch.nn.ModuleList(SAGEConv(*pair, "mean") for pair in pairwise(widths))
+
+    def logits(training=False):
+        hidden = feat
+        for layer in layers[:-1]:
+            hidden = dropout(layer(graph, hidden).relu(), 0.5, training)
+        return layers[-1](graph, hidden).squeeze(1)
+
+    adam(lambda: logits(True), layers.parameters(), labels, train, 0.003, 5e-4, epochs)
+    return logits
+
+
 def adam(logits, parameters, labels, train, lr, weight_decay, epochs):
     optimizer = torch.optim.Adam(parameters, lr=lr, weight_decay=weight_decay)
+    loss = mse_loss if labels.is_floating_point() else cross_entropy
     for _ in range(epochs):
         optimizer.zero_grad()
-        cross_entropy(logits()[train], labels[train]).backward()
+        loss(logits()[train], labels[train]).backward()
         optimizer.step()
 
 

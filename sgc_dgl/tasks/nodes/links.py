@@ -13,12 +13,13 @@ from sgc_dgl.learning.symmetry import symmetrize
 from sgc_dgl.propagation import propagate
 
 ONE_HOP = filters.sgc(1)
+CELLS_AT_ONCE = 2**26
 _PROBES = 8
 
 
 def columns_at_once(num_nodes: int) -> int:
     """How many columns to propagate together, so that a large graph's temporary results stay small."""
-    return max(32, 2**26 // num_nodes)
+    return max(32, CELLS_AT_ONCE // num_nodes)
 
 
 class Neighbours:

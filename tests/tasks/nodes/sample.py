@@ -26,3 +26,38 @@ def fit(model, data, **changes):
 
 def accuracy(model, data, nodes=None):
     return (model.predict(data.graph, data.feat) == data.labels)[data.test if nodes is None else nodes].mean()
+
+
+def tabular(rule, nodes=600, width=4, degree=6, seed=0):
+    """Normal features on a random graph, and the labels `rule(feat, mean)`, where `mean` averages over neighbours."""
+    random = np.random.RandomState(seed)
+    source, target = random.randint(nodes, size=(2, degree * nodes // 2))
+    edges = np.unique(np.concatenate([[source, target], [target, source]], axis=1), axis=1)
+    feat = random.randn(nodes, width)
+    labels = rule(feat, lambda values: neighbour_mean(edges, values))
+    train, val, test = np.split(np.arange(nodes), [nodes // 2, nodes * 7 // 10])
+    return SimpleNamespace(graph=edges, feat=feat, labels=labels, train=train, val=val, test=test)
+
+
+def neighbour_mean(edges, values):
+    source, target = edges[:, edges[0] != edges[1]]
+    return np.bincount(target, values[source], len(values)) / np.bincount(target, minlength=len(values)).clip(1)
+
+
+def unlike_neighbours(feat, mean):
+    """A class that no smoothed sum gives: whether a node's sign differs from its neighbours'."""
+    return (feat[:, 0] * mean(feat[:, 0]) < 0).astype(int)
+
+
+def small_networks(monkeypatch):
+    """Let the networks run on a test's few labels, for few steps."""
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.search.MIN_LABELS_FOR_NETWORKS", 100)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.heads.rounds.MAX_NODE_STEPS", 0)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.heads.rounds.USUAL_STEPS", 60)
+
+
+def blend_every_head(monkeypatch):
+    """Keep all heads that were tried, so that a test of the blend is a test of each."""
+    monkeypatch.setattr(
+        "sgc_dgl.learning.blending.Judge._shares", lambda _, scores: dict.fromkeys(scores, 1 / len(scores))
+    )

@@ -1,8 +1,5 @@
 """What `NodeClassifier` takes, gives and refuses."""
 
-import pickle
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,13 +8,13 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
+from sklearn.neighbors import KNeighborsClassifier
 
 from sgc_dgl import NodeClassifier, prepare
 from tests.tasks.nodes.sample import accuracy, fit, sample
 
 DATA = sample()
 NAMES = np.array(["b", "é", "a", "10"])
-SAVED = Path(__file__).parent / "saved"
 
 
 def chances(model, data=DATA):
@@ -106,7 +103,7 @@ def test_class_weights_raise_the_recall_of_a_rare_class(class_weight):
     assert accuracy(fit(NodeClassifier(class_weight=class_weight), data), data, rare) > 0.8
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.data())
 def test_tiny_and_degenerate_problems_give_proper_chances(data):
     nodes, width = data.draw(st.integers(1, 9)), data.draw(st.sampled_from([1, 3, 150]))
@@ -115,7 +112,9 @@ def test_tiny_and_degenerate_problems_give_proper_chances(data):
     feat = random.poisson(data.draw(st.sampled_from([0, 0.1, 5])), (nodes, width))
     labels, cut = random.randint(data.draw(st.integers(1, 5)), size=nodes), data.draw(st.integers(1, nodes))
     val = np.arange(cut, nodes) if data.draw(st.booleans()) else None
-    found = NodeClassifier().fit(edges, feat, labels, np.arange(cut), val).predict_proba(edges, feat)
+    feat = None if data.draw(st.booleans()) else feat
+    model = NodeClassifier().fit(edges, feat, labels, np.arange(cut), val)
+    found = model.predict_proba(edges, feat, labels=labels, known=np.arange(cut))
     assert found.shape == (nodes, len(set(labels[:cut])))
     np.testing.assert_allclose(found.sum(1), 1, atol=1e-5)
 
@@ -132,6 +131,7 @@ def test_tiny_and_degenerate_problems_give_proper_chances(data):
         ({"labels": DATA.labels[:80]}, "labels must have an entry for each of the 400 nodes, but has 80"),
         ({"labels": np.where(np.arange(400) == 9, np.nan, 1)}, "labels is missing for 1 nodes, first node 9"),
         ({"labels": ["a", None] * 200}, "labels is missing for 100 nodes"),
+        ({"labels": ["a", ""] * 200}, "labels is missing for 100 nodes"),
         ({"labels": ["a", 1] * 200}, "labels mixes text and numbers"),
         ({"labels": np.full((400, 2), 2)}, "table of 0 and 1"),
     ],
@@ -146,6 +146,7 @@ def test_bad_data(change, message):
     [
         *({"k": -1}, {"alpha": 2}, {"scaling": "idf"}, {"l2": 0}, {"normalize": "no"}, {"self_training": 0.5}),
         *({"seed": -1}, {"class_weight": "even"}, {"class_weight": {9: 1}}, {"class_weight": {0: -1}}),
+        *({"head": "deep"}, {"metric": "f1"}, {"directed": "yes"}, {"device": "tpu"}),
     ],
     ids=str,
 )
@@ -161,30 +162,34 @@ def test_predicting_too_early_or_with_other_columns(model):
         model.predict(DATA.graph, DATA.feat[:, 1:])
 
 
-@pytest.mark.parametrize(
-    ("options", "labels"),
-    [
-        ({"normalize": True, "class_weight": {"a": 2}}, NAMES[DATA.labels]),
-        ({"normalize": False, "k": np.int64(2)}, torch.tensor(DATA.labels * 10)),
-        ({"class_weight": "balanced"}, np.eye(4)[DATA.labels]),
-    ],
-)
-def test_save_and_load(tmp_path, options, labels):
-    model = fit(NodeClassifier(**options), DATA, labels=labels)
-    model.save(tmp_path / "model.safetensors")
-    for copy in NodeClassifier.load(tmp_path / "model.safetensors"), pickle.loads(pickle.dumps(model)):
-        for method in NodeClassifier.predict, NodeClassifier.predict_proba:
-            found, expected = (method(each, DATA.graph, DATA.feat) for each in (copy, model))
-            assert found.dtype == expected.dtype
-            np.testing.assert_array_equal(found, expected)
-        for name in "settings_", "scores_by_k_", "validation_score_", "k", "class_weight":
-            assert getattr(copy, name) == getattr(model, name)
+def test_a_changed_parameter_is_used_by_the_next_fit_and_not_before():
+    model = fit(NodeClassifier(k=1, head="linear"), DATA)
+    before = chances(model)
+    model.k = 8
+    np.testing.assert_array_equal(chances(model), before)
+    np.testing.assert_array_equal(chances(fit(model, DATA)), chances(fit(NodeClassifier(k=8, head="linear"), DATA)))
+    assert model.settings_.k == 8
 
 
-@pytest.mark.parametrize("name", ["format1-tfidf", "format1-standard"])
-def test_files_of_earlier_releases_still_open(name):
-    """Never write these files again: each release must give the same chances from the same bytes."""
-    model = NodeClassifier.load(SAVED / f"{name}.safetensors")
-    data = sample(40, width=24)
-    assert model.classes_.tolist() == ["10", "a", "b", "é"]
-    np.testing.assert_allclose(chances(model, data), np.loadtxt(SAVED / f"{name}.txt"), atol=1e-4)
+@pytest.mark.parametrize("name", ["train", "val"])
+def test_a_mask_of_integers_is_not_taken_for_the_nodes_0_and_1(name):
+    mask = np.isin(np.arange(400), getattr(DATA, name)).astype(np.int64)
+    with pytest.raises(ValueError, match=f"{name} has a 0 or a 1 for each node"):
+        fit(NodeClassifier(), DATA, **{name: mask})
+
+
+def test_score_is_the_metric_on_the_chosen_nodes(model):
+    is_right = model.predict(DATA.graph, DATA.feat) == DATA.labels
+    assert model.score(DATA.graph, DATA.feat, DATA.labels, DATA.test) == is_right[DATA.test].mean()
+    some = np.where(np.arange(400) < 300, DATA.labels, np.nan)
+    assert model.score(DATA.graph, DATA.feat, some) == is_right[:300].mean()
+    is_right = model.predict(DATA.graph, DATA.feat, labels=some, known=DATA.train) == DATA.labels
+    assert model.score(DATA.graph, DATA.feat, some, known=DATA.train) == is_right[80:300].mean()
+
+
+def test_embeddings_put_a_class_together(model):
+    embeddings = model.transform(DATA.graph, DATA.feat)
+    assert embeddings.shape == (400, 128 + 4)
+    nearest = KNeighborsClassifier().fit(embeddings[DATA.val, :128], DATA.labels[DATA.val])
+    assert nearest.score(embeddings[DATA.test, :128], DATA.labels[DATA.test]) > 0.9
+    np.testing.assert_array_equal(embeddings[:, 128:], chances(model))

@@ -1,4 +1,4 @@
-"""What the search finds."""
+"""The linear SSGC model, and what the search for its settings finds."""
 
 import numpy as np
 import pytest
@@ -26,7 +26,7 @@ def test_public_splits(data_dir, name, target):
 def test_the_graph_is_used_as_far_as_it_helps(homophily, gain):
     data = sample(2000, words=5, homophily=homophily)
     baseline = LogisticRegression().fit(data.feat[data.train], data.labels[data.train])
-    found = accuracy(fit(NodeClassifier(), data), data)
+    found = accuracy(fit(NodeClassifier(head="linear"), data), data)
     assert found >= baseline.score(data.feat[data.test], data.labels[data.test]) + gain
 
 
@@ -35,7 +35,7 @@ def test_a_signal_outside_the_leading_directions_is_found():
     data.feat = np.random.RandomState(0).randn(2000, 300).astype(np.float32)
     data.feat[:, 0] = data.labels % 2 * 1e-3
     data.labels %= 2
-    model = fit(NodeClassifier(), data)
+    model = fit(NodeClassifier(head="linear"), data)
     assert (model.settings_.scaling, model.settings_.reduce) == ("standard", False)
     assert accuracy(model, data) > 0.99
 

@@ -1,0 +1,70 @@
+"""Saving and loading. Never write the files in saved/ again: each release must give the same answers from them."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from sgc_dgl import NodeClassifier, NodeRegressor
+from tests.tasks.nodes.sample import fit, sample
+
+DATA = sample()
+NAMES = np.array(["b", "é", "a", "10"])
+SAVED = Path(__file__).parent / "saved"
+ATTRIBUTES = ("settings_", "scores_by_k_", "validation_score_", "metric_", "blend_", "column_importances_")
+
+
+def assert_survives(model, path, graph, feat, **known):
+    model.save(path)
+    for copy in type(model).load(path), pickle.loads(pickle.dumps(model)):
+        for method in "predict", "transform":
+            found, expected = (getattr(each, method)(graph, feat, **known) for each in (copy, model))
+            assert found.dtype == expected.dtype
+            np.testing.assert_array_equal(found, expected)
+        assert copy.get_params() == model.get_params()
+        for name in ATTRIBUTES:
+            assert getattr(copy, name) == getattr(model, name)
+
+
+@pytest.mark.parametrize(
+    ("model", "labels", "feat"),
+    [
+        (NodeClassifier(class_weight={"a": 2}), NAMES[DATA.labels], pd.DataFrame({"x": DATA.feat[:, 0], "y": ["p", "q"] * 200})),
+        (NodeClassifier(normalize=False, k=np.int64(2)), torch.tensor(DATA.labels * 10), DATA.feat),
+        (NodeClassifier(class_weight="balanced"), np.eye(4)[DATA.labels], DATA.feat),
+        (NodeClassifier(metric="macro_f1"), DATA.labels > 2, None),
+        (NodeRegressor(k=1), DATA.labels * 0.5, DATA.feat),
+    ],
+)
+def test_save_and_load(tmp_path, model, labels, feat):
+    model.fit(DATA.graph, feat, labels, DATA.train, DATA.val)
+    assert_survives(model, tmp_path / "model.safetensors", DATA.graph, feat)
+
+
+def test_every_head_is_saved(tmp_path, every_head):
+    model, data = every_head
+    assert_survives(model, tmp_path / "model.safetensors", data.graph, data.feat, labels=data.labels, known=data.train)
+
+
+def test_a_classifier_is_not_opened_as_a_regressor(tmp_path):
+    fit(NodeClassifier(k=0), DATA).save(tmp_path / "model.safetensors")
+    with pytest.raises(ValueError, match="holds a NodeClassifier, not a NodeRegressor"):
+        NodeRegressor.load(tmp_path / "model.safetensors")
+
+
+@pytest.mark.parametrize("name", ["format1-tfidf", "format1-standard"])
+def test_format_1(tmp_path, name):
+    model, data = NodeClassifier.load(SAVED / f"{name}.safetensors"), sample(40, width=24)
+    assert model.classes_.tolist() == ["10", "a", "b", "é"]
+    chances = model.predict_proba(data.graph, data.feat, labels=NAMES[data.labels], known=data.train)
+    np.testing.assert_allclose(chances, np.loadtxt(SAVED / f"{name}.txt"), atol=1e-4)
+    assert_survives(model, tmp_path / "again.safetensors", data.graph, data.feat)
+
+
+def test_format_1_keeps_the_direction_of_edges():
+    model, data = NodeClassifier.load(SAVED / "format1-tfidf.safetensors"), sample(40, width=24)
+    chances = model.predict_proba(data.graph[:, :150], data.feat)
+    np.testing.assert_allclose(chances, np.loadtxt(SAVED / "format1-tfidf-directed.txt"), atol=1e-4)
