@@ -23,7 +23,7 @@ def to_record(value: Any, arrays: dict[str, NDArray]) -> Any:
         return {form: name}
 
     if isinstance(value, torch.Tensor):
-        return stored("tensor", value.detach().cpu().numpy())
+        return stored("tensor", value.detach().cpu().contiguous().numpy())
     if isinstance(value, np.ndarray):
         if value.dtype.kind == "U":
             return {"texts": value.tolist()}

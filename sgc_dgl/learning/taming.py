@@ -19,12 +19,20 @@ SAMPLE_ROWS = 50_000
 
 
 def far_limits(rows: NDArray, widths: float) -> tuple[NDArray, NDArray]:
-    """The range of each column without its `TAIL` on either side, widened by `widths` times itself."""
+    """Where to cap each column.
+
+    A value is far if it lies outside the range of all but a `TAIL` on either side, by `widths` times that range. On a
+    side that has some, the cap is the last value that is not far.
+    """
     ordered = np.sort(rows, axis=0).astype(np.float64)
     skipped = math.ceil(TAIL * len(ordered)) if len(ordered) >= 10 else 0
     low, high = ordered[skipped], ordered[-1 - skipped]
     reach = np.where(high > low, widths * (high - low), np.inf)
-    return np.asarray(low - reach), np.asarray(high + reach)
+    is_low, is_high = ordered < low - reach, ordered > high + reach
+    return (
+        np.where(is_low.any(0), ordered.min(0, where=~is_low, initial=np.inf), low - reach),
+        np.where(is_high.any(0), ordered.max(0, where=~is_high, initial=-np.inf), high + reach),
+    )
 
 
 class Taming(NamedTuple):

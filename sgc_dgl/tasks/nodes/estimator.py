@@ -165,7 +165,7 @@ class NodeEstimator(FittedAttributes):
 
             request = Request(fixed, self.head == "linear", matrix is not None, metric, int(self.seed))
             search = Search(inputs, encoded, request, bar.update)
-            ensemble = search.run()
+            ensemble = files.as_if_loaded(search.run())
             copies = reader.label_copies(feat, given, nodes, numeric=coding.objective is Objective.REGRESSION)
             with threads_for(search.judge.val.targets.numel()):
                 report = Report.of(search, ensemble, reader, copies)

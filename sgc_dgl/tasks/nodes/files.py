@@ -60,6 +60,12 @@ _TYPES = (
 )
 
 
+def as_if_loaded(ensemble: Ensemble) -> Ensemble:
+    """A copy on the CPU, laid out in memory as `load` would, so that both give the same results to the last bit."""
+    arrays: dict[str, NDArray] = {}
+    return from_record(to_record(ensemble, arrays), arrays, _TYPES)
+
+
 def save(path: str | os.PathLike[str], kind: str, fitted: Fitted) -> None:
     reader = fitted.reader
     encoder_state = None if reader.encoder is None else reader.encoder.state()

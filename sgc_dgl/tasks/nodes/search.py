@@ -27,7 +27,9 @@ from sgc_dgl.tasks.nodes.labels import Labels
 from sgc_dgl.tasks.nodes.linear.search import LinearResult, LinearSearch
 
 PROPAGATION = "label propagation"
-FEW_LABELS_PER_CLASS, MIN_LABELS_FOR_NETWORKS = 25, 1000
+FEW_LABELS_PER_CLASS = 25
+MIN_LABELS_FOR_NETWORKS = 250
+MIN_LABELS_FOR_ONE_FOLD = 750  # A network is trained only once, so without val, one fold must be enough to judge by.
 MANY_FEATURES = 128
 CLEAR_GAIN = 0.85  # Smoothing clearly helps if it leaves less than this share of the error.
 MAX_NODES_FOR_ROUNDS, MAX_EDGES_FOR_ROUNDS = 200_000, 10_000_000  # Past these, the MLP stands in.
@@ -55,7 +57,6 @@ class Search:
         copies = None if labels.val.size else find_copied_nodes(inputs, labels.train.nodes.cpu().numpy(), reach > 0)
         self._all_folds = labels.folds(copies, np.random.RandomState(request.seed))
 
-        # A network is trained only once, and where labels are enough for one, they are enough for a single fold.
         self._can_train_networks = (
             not request.only_linear and _has_many_labels(labels) and self._all_folds[0].val.size > 1
         )
@@ -156,4 +157,5 @@ def _has_few_labels(labels: Labels) -> bool:
 
 
 def _has_many_labels(labels: Labels) -> bool:
-    return labels.train.size >= MIN_LABELS_FOR_NETWORKS and not _has_few_labels(labels)
+    needed = MIN_LABELS_FOR_NETWORKS if labels.val.size else MIN_LABELS_FOR_ONE_FOLD
+    return labels.train.size >= needed and not _has_few_labels(labels)

@@ -45,15 +45,15 @@ def neighbour_mean(edges, values):
 
 
 def unlike_neighbours(feat, mean):
-    """A class that no smoothed sum gives: whether a node's sign differs from its neighbours'."""
-    return (feat[:, 0] * mean(feat[:, 0]) < 0).astype(int)
+    """A class that no smoothed sum gives: whether a node's first feature and its neighbours' second differ in sign."""
+    return (feat[:, 0] * mean(feat[:, 1]) < 0).astype(int)
 
 
 def small_networks(monkeypatch):
     """Let the networks run on a test's few labels, for few steps."""
     monkeypatch.setattr("sgc_dgl.tasks.nodes.search.MIN_LABELS_FOR_NETWORKS", 100)
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.heads.rounds.MAX_NODE_STEPS", 0)
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.heads.rounds.USUAL_STEPS", 60)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.search.MIN_LABELS_FOR_ONE_FOLD", 100)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.heads.rounds.USUAL_STEPS", 20)
 
 
 def blend_every_head(monkeypatch):

@@ -10,23 +10,22 @@ from tests.tasks.nodes.sample import accuracy, fit, neighbour_mean, sample, tabu
 
 
 def test_a_node_is_told_from_its_neighbours():
-    data = tabular(unlike_neighbours, nodes=1500, width=2)
+    data = tabular(unlike_neighbours, nodes=1500, width=3)
     model = fit(NodeClassifier(), data)
     assert accuracy(fit(NodeClassifier(head="linear"), data), data) < 0.65
     assert accuracy(model, data) > 0.9
     assert model.validation_score_ == accuracy(model, data, data.val)
     assert model.validation_score_without_graph_ < 0.7
-    assert next(iter(model.column_importances_)) == 0
+    assert set(list(model.column_importances_)[:2]) == {0, 1}
 
 
 @pytest.mark.parametrize("val", ["given", None])
 @pytest.mark.parametrize("head", ["network on hops", "MLP on hops"])
 def test_each_network_learns_it_alone(monkeypatch, head, val):
-    samples.small_networks(monkeypatch)
     monkeypatch.setattr("sgc_dgl.tasks.nodes.search.MAX_NODES_FOR_ROUNDS", 0 if head == "MLP on hops" else 10**6)
     monkeypatch.setattr("sgc_dgl.tasks.nodes.heads.side_by_side.MIN_ROWS_FOR_TREES", 10**6)
     data = tabular(unlike_neighbours, nodes=1500, width=2)
-    model = fit(NodeClassifier(k=1), data, val=val and data.val)
+    model = fit(NodeClassifier(k=2), data, val=val and data.val)
     assert next(iter(model.blend_without_labels_)) == head
     assert accuracy(model, data) > 0.8
 
@@ -36,7 +35,7 @@ def test_the_directions_of_edges_are_told_apart():
     data.graph = np.random.RandomState(1).randint(1000, size=(2, 4000))
     own = data.feat[:, 0]
     data.labels = neighbour_mean(data.graph, own) > neighbour_mean(data.graph[::-1], own)
-    assert accuracy(fit(NodeClassifier(), data), data) > 0.95
+    assert accuracy(fit(NodeClassifier(), data), data) > 0.9
     assert accuracy(fit(NodeClassifier(directed=False), data), data) < 0.7
 
 

@@ -26,12 +26,13 @@ from sgc_dgl.tasks.nodes.heads.label_hops import without_own_label
 from sgc_dgl.tasks.nodes.heads.table import NARROW, shape_columns
 
 SHOWN_SHARES = {Reads.HOPS: (0.0, 0.0), Reads.LABELS: (0.6, 0.7, 0.8)}  # of the labels, in one step after another
-TRIAL_STEPS, USUAL_STEPS = 50, 120
+EARLY_STEPS, TRIAL_STEPS, USUAL_STEPS = 30, 50, 120
 STEPS_BETWEEN_CHECKS = 10
 PATIENCE = 0.4  # the share of the steps that may pass without a better checkpoint
-# After the trial, the network's error as a multiple of the other heads' least decides whether it gets more steps or none.
-PROMISING, HOPELESS = 0.95, 1.15
-MAX_NODE_STEPS = 1.5e7  # So a large graph gets fewer steps.
+# After the trial, the error to expect, as a multiple of the other heads' least, earns many more steps or none.
+PROMISING, HOPELESS = 0.92, 1.08
+MAX_NODE_STEPS = 1.5e7  # So a large graph gets fewer steps,
+MAX_STEPS_PER_NODE = 0.15  # and so does a small one, where a step's fixed cost would show.
 FINISHING_STEPS, FINISHING_PACE = 30, 0.25
 
 
@@ -121,14 +122,24 @@ class Rounds:
                 error = calibrate(val_scores, val, self.study.judge.objective).error
                 if error < (best[reads].error if reads in best else math.inf):
                     best[reads] = Checkpoint(error, step, network, val_scores)
+            if step == EARLY_STEPS:
+                early_errors = {reads: kept.error for reads, kept in best.items()}
             if step == TRIAL_STEPS:
-                if all(kept.error > HOPELESS * errors_to_beat[reads] for reads, kept in best.items()):
-                    break
-                if any(kept.error < PROMISING * errors_to_beat[reads] for reads, kept in best.items()):
-                    descent.n_steps = max(USUAL_STEPS, min(self.shape.most_steps, int(MAX_NODE_STEPS / len(self.rows))))
+                # Expect the error to fall by as much again as it has lately, and then some.
+                expected = {reads: kept.error - 1.5 * (early_errors[reads] - kept.error) for reads, kept in best.items()}
+                descent.n_steps = self._steps_worth_taking(expected, errors_to_beat)
             if all(step - kept.step > PATIENCE * descent.n_steps for kept in best.values()):
                 break
         return best
+
+    def _steps_worth_taking(self, expected: dict[Reads, float], errors_to_beat: dict[Reads, float]) -> int:
+        if all(error > HOPELESS * errors_to_beat[reads] for reads, error in expected.items()):
+            return TRIAL_STEPS
+        if all(error > PROMISING * errors_to_beat[reads] for reads, error in expected.items()):
+            return USUAL_STEPS
+        n_nodes = len(self.rows)
+        affordable = min(self.shape.most_steps, MAX_NODE_STEPS / n_nodes, MAX_STEPS_PER_NODE * n_nodes)
+        return max(USUAL_STEPS, int(round(affordable, -1)))
 
     def _finish(self, reads: Reads, network: Network) -> NetworkHead:
         """If some of train was held out, go on gently with all of it."""
