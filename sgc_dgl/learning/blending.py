@@ -40,6 +40,7 @@ class Judge(NamedTuple):
     val: Labelled
     objective: Objective
     metric: str
+    slack: float = 0.0  # A blend of fewer picks is preferred if its error is within this share of the best.
 
     def error(self, scores: Tensor) -> float:
         return error(scores, self.val, self.objective)
@@ -74,7 +75,8 @@ class Judge(NamedTuple):
             picks.append(min(cost_with, key=cost_with.__getitem__))
             costs.append(cost_with[picks[-1]])
             total += scores[picks[-1]]
-        kept = picks[: int(np.argmin(costs)) + 1]
+        good_enough = min(costs) + self.slack * self.error(total / len(picks))
+        kept = picks[: int(np.argmax(np.array(costs) <= good_enough)) + 1]
         return {name: count / len(kept) for name, count in Counter(kept).most_common()}
 
     def _cost(self, scores: Tensor) -> float:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch.optim.adamw import adamw
 
 from sgc_dgl.learning.losses import Loss
 from sgc_dgl.learning.network import Network
@@ -25,8 +26,10 @@ class Descent:
     def __init__(self, start: Network, device: torch.device, n_steps: int, pace: float = 1.0) -> None:
         self.network = Network(*(weight.requires_grad_() for weight in start.copy(device)))
         self.n_steps, self.pace, self.steps_taken = n_steps, pace, 0
-        others = [weight for weight in self.network if weight is not self.network.rounds]
-        self._adam = torch.optim.AdamW(others, betas=(MOMENTUM, 0.99), weight_decay=WEIGHT_DECAY)
+        self._others = [weight for weight in self.network if weight is not self.network.rounds]
+        self._means = [torch.zeros_like(weight) for weight in self._others]
+        self._mean_squares = [torch.zeros_like(weight) for weight in self._others]
+        self._counts = [torch.zeros(()) for _ in self._others]
         self._momentum = torch.zeros_like(self.network.rounds)
 
     def step(self, forward: Callable[[Network], Tensor], loss: Loss) -> None:
@@ -38,12 +41,31 @@ class Descent:
         rising = (self.steps_taken + 1) / min(WARM_UP, self.n_steps / 5)
         falling = (self.n_steps - self.steps_taken) / (COOL_DOWN * self.n_steps)
         pace = self.pace * min(rising, 1, falling)
-        self._adam.param_groups[0]["lr"] = pace * ADAM_RATE
-        self._adam.step()
+        self._adam_step(pace * ADAM_RATE)
         self._muon_step(pace * MUON_RATE)
         for weight in self.network:
             weight.grad = None
         self.steps_taken += 1
+
+    @torch.no_grad()
+    def _adam_step(self, rate: float) -> None:
+        """torch's functional form, since its optimiser classes import the whole compiler."""
+        gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in self._others]
+        adamw(
+            params=self._others,
+            grads=gradients,
+            exp_avgs=self._means,
+            exp_avg_sqs=self._mean_squares,
+            max_exp_avg_sqs=[],
+            state_steps=self._counts,
+            amsgrad=False,
+            beta1=MOMENTUM,
+            beta2=0.99,
+            lr=rate,
+            weight_decay=WEIGHT_DECAY,
+            eps=1e-8,
+            maximize=False,
+        )
 
     @torch.no_grad()
     def _muon_step(self, rate: float) -> None:

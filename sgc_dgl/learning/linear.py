@@ -12,11 +12,12 @@ from sgc_dgl.learning.objective import Objective
 from sgc_dgl.learning.solver import Design, Linear, fit_linear
 
 L2S = (1e-1, 2e-2, 4e-3, 1e-3, 2e-4, 4e-5, 1e-5, 1e-6)
+LARGEST = 8  # deviations
 MAX_COMPARED = 20_000  # Penalties are compared on at most this many rows.
 
 
 class Standardization(NamedTuple):
-    """What gives columns mean 0 and deviation 1."""
+    """What gives columns mean 0 and deviation 1. One that hardly varied in `fit` may vary later, so it is capped."""
 
     mean: Tensor
     factor: Tensor
@@ -24,11 +25,10 @@ class Standardization(NamedTuple):
     @classmethod
     def fit(cls, rows: Tensor) -> "Standardization":
         deviation, mean = torch.std_mean(rows.float(), 0, correction=0)
-        # A column that hardly varies here may vary elsewhere, so it is not blown up.
         return cls(mean, 1 / deviation.clamp_min(0.01))
 
     def apply(self, rows: Tensor) -> Tensor:
-        return (rows - self.mean.to(rows.device)).mul_(self.factor.to(rows.device))
+        return (rows - self.mean.to(rows.device)).mul_(self.factor.to(rows.device)).clamp_(-LARGEST, LARGEST)
 
 
 class LinearPredictor(NamedTuple):
@@ -44,11 +44,11 @@ def tune_linear(splits: Sequence[Split], objective: Objective, seed: int) -> Tun
     """Lower the penalty for as long as that helps. The method has no use for `seed`."""
     val = held_out(splits)
     standardization = Standardization.fit(splits[0].train.rows)
-    standardization.factor.div_(len(standardization.factor) ** 0.5)  # Rows of about length 1.
+    width = len(standardization.factor)  # A row's squared length, which the penalty is relative to.
 
     def fit(examples: Examples, l2: float, start: Linear | None) -> Linear:
         design = Design.dense(standardization.apply(examples.rows))
-        return fit_linear(design, objective.loss(*examples.labelled[1:]), l2, start=start)
+        return fit_linear(design, objective.loss(examples.labelled.targets, examples.labelled.weights), l2 * width, start=start)
 
     samples = [_thinned(split.train) for split in splits]
     starts: Sequence[Linear | None] = [None] * len(splits)

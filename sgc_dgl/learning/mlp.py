@@ -16,8 +16,8 @@ from sgc_dgl.learning.objective import Objective
 
 HIDDEN, ROUNDS = 128, 2
 BATCH = 1024
-MAX_EPOCHS, MAX_ROWS = 30, 2_000_000  # The rows that a fit may read, counting each epoch's anew.
-PATIENCE = 6  # epochs
+MAX_EPOCHS, MAX_ROWS = 20, 1_500_000  # The rows that a fit may read, counting each epoch's anew.
+PATIENCE = 5  # epochs
 PACE = 0.4
 INPUT_DROPOUT, DROPOUT = 0.1, 0.3
 
@@ -63,7 +63,7 @@ def _epochs(
 ) -> Iterator[MLP]:
     """The MLP after each epoch."""
     n_rows, device = len(examples.rows), examples.rows.device
-    n_batches = max(4, n_rows // BATCH)
+    n_batches = max(8, n_rows // BATCH)
     descent = Descent(start.network, device, n_epochs * n_batches, pace)
     drop_inputs, dropout = Dropout(INPUT_DROPOUT, generator), Dropout(DROPOUT, generator)
 

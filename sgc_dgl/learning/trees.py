@@ -17,8 +17,12 @@ if TYPE_CHECKING:
     from lightgbm import Booster
 
 MAX_ROUNDS = 500
-PATIENCE = 15  # rounds without a better validation loss
+PATIENCE = 12  # rounds without a better validation loss
+LEAST_GAIN = 5e-4  # the share by which it must be better
 USUAL_COLUMN_SHARE, LEAST_COLUMN_SHARE = 0.3, 0.03  # that one tree may look at
+LEAST_COLUMNS = 12
+MANY_TREES, MAX_ROWS_OF_MANY_TREES = 20, 200_000  # Each tree of a round has a cost for every row, whatever the columns.
+MANY_ROWS = 100_000  # Past this, counted once for each tree of a round, steps are longer and fewer.
 
 
 class Trees(NamedTuple):
@@ -35,23 +39,25 @@ class Trees(NamedTuple):
 def column_share(n_rows: int, n_columns: int, n_outputs: int, budget: float) -> float:
     """The share of columns at which a round reads no more than `budget` cells, or 0 if that is too small."""
     n_trees = 1 if n_outputs == 2 else n_outputs
+    if n_trees > MANY_TREES and n_rows * n_trees > MAX_ROWS_OF_MANY_TREES:
+        return 0.0
     affordable = budget / (n_rows * n_columns * n_trees)
-    wanted = max(USUAL_COLUMN_SHARE, min(1, 8 / n_columns))
-    return min(affordable, wanted) if affordable >= LEAST_COLUMN_SHARE else 0.0
+    return min(affordable, USUAL_COLUMN_SHARE) if affordable >= LEAST_COLUMN_SHARE else 0.0
 
 
 def tune_trees(splits: Sequence[Split], objective: Objective, seed: int, *, share: float) -> Tuned:
     """Add trees, each on a `share` of the columns, for as long as the loss on the held-out nodes falls."""
-    n_rows = len(splits[0].train.rows)
+    n_rows, n_columns = splits[0].train.rows.shape
+    n_outputs = len(splits[0].train.labelled.targets)
     options = {
-        "learning_rate": 0.1,
+        "learning_rate": 0.1 if n_rows * n_outputs <= MANY_ROWS else 0.2,
         "num_leaves": int(np.clip(n_rows**0.5 / 4, 8, 63)),
         "min_data_in_leaf": int(np.clip(n_rows / 20, 2, 10)),
         "lambda_l2": 5 if n_rows > 100 else 1,
-        "feature_fraction": share,
+        "feature_fraction": max(share, min(1, LEAST_COLUMNS / n_columns)),
         "bagging_fraction": 0.8 if n_rows > 20 else 1,
         "bagging_freq": 1,
-        "max_bin": 255 if splits[0].train.rows.shape[1] <= 128 else 63,
+        "max_bin": 255 if n_columns <= 128 else 63,
         "seed": seed % 2**31,
         "deterministic": True,
         "force_col_wise": True,
@@ -110,7 +116,7 @@ def _boost_while_it_helps(boosters: Sequence["Booster"]) -> int:
         for booster in boosters:
             booster.update()
         loss = sum(booster.eval_valid()[0][2] for booster in boosters)
-        if loss < least_loss * (1 - 1e-4) - 1e-5:
+        if loss < least_loss * (1 - LEAST_GAIN) - 1e-5:
             least_loss, best_rounds = loss, rounds
         elif rounds - best_rounds >= PATIENCE:
             break

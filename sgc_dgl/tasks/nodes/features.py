@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sgc_dgl.graph import Graph, read_edges
+from sgc_dgl.graph.edges import is_edge_list
 from sgc_dgl.learning import columns
 from sgc_dgl.learning.matrix import FeatureMatrix, Features, check_features, is_frame, values
 from sgc_dgl.learning.taming import Taming
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
     from sgc_dgl.learning.columns import ColumnEncoder
 
-LARGE = 10**9  # Numbers that one hop or product reads. Past this, the search tries less.
+LARGE = 5e8  # Numbers that one hop or product reads. Past this, the search tries less.
 
 
 class Inputs(NamedTuple):
@@ -124,8 +125,7 @@ def count_nodes(graph: Graph, feat: Features | None, labels: object, at_least: i
     """The number of nodes, where the graph may not tell it: the last nodes of a list of edges may have none."""
     if feat is not None:
         return np.shape(feat)[0]
-    is_edge_list = isinstance(graph, np.ndarray) or (isinstance(graph, Tensor) and graph.layout == torch.strided)
-    if not is_edge_list:
+    if not is_edge_list(graph):
         return None
     return len(labels) if isinstance(labels, Sized) else max(at_least, read_edges(graph).num_nodes)
 

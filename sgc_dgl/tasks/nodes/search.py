@@ -31,8 +31,10 @@ FEW_LABELS_PER_CLASS = 25
 MIN_LABELS_FOR_NETWORKS = 250
 MIN_LABELS_FOR_ONE_FOLD = 750  # A network is trained only once, so without val, one fold must be enough to judge by.
 MANY_FEATURES = 128
+LARGE_SLACK = 0.01  # On a large graph each head makes predictions slower, so it must cut the error by this share.
+SOLVED = 0.002  # of the error of always guessing the mean
 CLEAR_GAIN = 0.85  # Smoothing clearly helps if it leaves less than this share of the error.
-MAX_NODES_FOR_ROUNDS, MAX_EDGES_FOR_ROUNDS = 200_000, 10_000_000  # Past these, the MLP stands in.
+MAX_NODES_FOR_ROUNDS, MAX_EDGES_FOR_ROUNDS = 60_000, 5_000_000  # Past these, the MLP stands in.
 
 
 class Request(NamedTuple):
@@ -61,7 +63,7 @@ class Search:
             not request.only_linear and _has_many_labels(labels) and self._all_folds[0].val.size > 1
         )
         folds = self._all_folds[:1] if self._can_train_networks else self._all_folds
-        self.judge = Judge(_held_out(folds), labels.objective, request.metric)
+        self.judge = Judge(_held_out(folds), labels.objective, request.metric, LARGE_SLACK if inputs.is_large else 0.0)
         self.study = Study(inputs, labels.train, folds, self.judge, reach, request.seed, tick)
 
     def run(self) -> Ensemble:
@@ -98,12 +100,13 @@ class Search:
         return self.blend(reads).apply(self.val_scores(reads).__getitem__)
 
     def _can_other_heads_pay(self) -> bool:
-        """Not with one class. Nor with few labels for many features, on a graph where smoothing clearly helps."""
-        if self.labels.objective is Objective.MULTICLASS and len(self.labels.train.targets) == 1:
+        """Not if the linear model leaves no error. Nor with few labels for many features, if smoothing clearly helps."""
+        smoothed, own = self.val_scores(Reads.HOPS)[LINEAR], self.val_scores(Reads.OWN).get(LINEAR)
+        has_one_class = self.labels.objective is Objective.MULTICLASS and len(smoothed) == 1
+        if has_one_class or self.judge.error(smoothed) <= SOLVED * float(self.judge.val.targets.var(1, correction=0).sum()):
             return False
         if not _has_few_labels(self.labels) or self.study.inputs.matrix.shape[1] <= MANY_FEATURES:
             return True
-        smoothed, own = self.val_scores(Reads.HOPS)[LINEAR], self.val_scores(Reads.OWN).get(LINEAR)
         return own is None or self.judge.error(smoothed) > CLEAR_GAIN * self.judge.error(own)
 
     def _try_heads(self, is_wide: bool) -> Plan:
@@ -125,7 +128,7 @@ class Search:
     def _try_tables(self, plan: Plan, with_mlp: bool) -> Plan:
         """Try the heads on hops side by side, and return the plan of the table that they were kept with."""
         study = self.study
-        kinds = list(Reads) if study.reach else [Reads.OWN]
+        kinds = [Reads.HOPS, Reads.LABELS, Reads.OWN] if study.reach else [Reads.OWN]
         self.candidates = SideBySide(study, plan).candidates(kinds, with_mlp)
         if "directed" in self.request.fixed or not study.reach or study.inputs.links.is_symmetric:
             return plan
@@ -134,8 +137,8 @@ class Search:
         undirected, undirected_scores = self.candidates, self.blended_scores(Reads.LABELS)
         directed_plan = self._plan(plan.table.projection, directed=True)
         self.candidates = {name: each for name, each in undirected.items() if each.reads is Reads.OWN}
-        self.candidates |= SideBySide(study, directed_plan).candidates(kinds[1:], with_mlp)
-        if is_clearly_better(self.blended_scores(Reads.LABELS), undirected_scores, *self.judge[:2]):
+        self.candidates |= SideBySide(study, directed_plan).candidates(kinds[:2], with_mlp)
+        if is_clearly_better(self.blended_scores(Reads.LABELS), undirected_scores, self.judge.val, self.judge.objective):
             return directed_plan
         self.candidates = undirected
         return plan

@@ -53,7 +53,7 @@ class LabelPropagation(NamedTuple):
 
 
 def try_label_propagation(study: Study) -> Candidate:
-    val, objective, _ = study.judge
+    val, objective = study.judge.val, study.judge.objective
     links, prior = study.inputs.links, study.train.targets.mean(1, keepdim=True)
     heads = [
         LabelPropagation(objective, prior, min(k, study.reach), alpha, evenly)

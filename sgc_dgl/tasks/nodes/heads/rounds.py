@@ -45,8 +45,8 @@ class Shape(NamedTuple):
 
 
 FOR_FEW_FEATURES = Shape(hidden=32, rounds=8, input_dropout=0.0, dropout=0.25, most_steps=400)
-FOR_MANY_FEATURES = Shape(hidden=64, rounds=5, input_dropout=0.2, dropout=0.4, most_steps=350)
-MANY_OUTPUTS = 12  # More than this get half as many hidden units again, and fewer steps.
+FOR_MANY_FEATURES = Shape(hidden=64, rounds=7, input_dropout=0.15, dropout=0.3, most_steps=260)
+MANY_OUTPUTS = 32  # More than this get half as many hidden units again, and fewer steps.
 
 
 class NetworkHead(NamedTuple):

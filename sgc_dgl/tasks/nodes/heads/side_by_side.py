@@ -1,6 +1,6 @@
 """A linear model, boosted trees or an MLP on the table of hops: on a node's own columns, all hops, or labels too."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from sgc_dgl.tasks.nodes.heads.candidates import Candidate, Reads, Study, as_sha
 from sgc_dgl.tasks.nodes.heads.evidence import Evidence, Plan
 
 MAX_TRAIN = 300_000  # A head learns from at most this many rows. Its label hops still carry all labels.
+MANY_LABELS = 15_000
 MIN_ROWS_FOR_TREES = 10
 TREE_CELLS_PER_NODE, MIN_TREE_CELLS, MAX_TREE_CELLS = 500, 1e6, 2e7  # What one round of boosting may read.
 _ROWS_AT_ONCE = 2**17
@@ -46,24 +47,30 @@ class SideBySide:
         self._hop_rows = plan.table.rows(study.inputs, self._nodes)
         self._splits = cache(self._make_splits)
 
-    def candidates(self, kinds: Sequence[Reads], with_mlp: bool = False) -> dict[str, Candidate]:
-        return {
-            f"{name} on {reads.value}": self._try(learner, reads)
-            for reads in kinds
-            for name, learner in self._learners(reads, with_mlp)
-        }
+    def candidates(self, kinds: Sequence[Reads], with_mlp: bool) -> dict[str, Candidate]:
+        """Try the learners on each kind of row. With many labels, only the best on the first kind goes on."""
+        learners = self._learners(with_mlp)
+        candidates = {}
+        for reads in kinds:
+            tried = {name: self._try(learner, reads) for name, learner in learners.items()}
+            candidates |= {f"{name} on {reads.value}": candidate for name, candidate in tried.items()}
+            if self.study.train.size > MANY_LABELS:
+                errors = {name: candidate.calibration.error for name, candidate in tried.items()}
+                best = min(errors, key=errors.__getitem__)
+                learners = {best: learners[best]}
+        return candidates
 
-    def _learners(self, reads: Reads, with_mlp: bool) -> Iterator[tuple[str, Learner]]:
+    def _learners(self, with_mlp: bool) -> dict[str, Learner]:
         """Those that can pay. Boosting grows a tree for each class, so with many it costs too much."""
-        yield "linear", tune_linear
-        train = self._splits(reads)[0].train
-        n_rows, n_columns = train.rows.shape
+        learners: dict[str, Learner] = {"linear": tune_linear}
+        n_outputs, n_rows = self._sample(self.study.folds[0].train).targets.shape
         budget = np.clip(TREE_CELLS_PER_NODE * self.study.inputs.links.num_nodes, MIN_TREE_CELLS, MAX_TREE_CELLS)
-        share = column_share(n_rows, n_columns, len(train.labelled.targets), budget / len(self.study.folds))
+        share = column_share(n_rows, self._hop_rows.shape[1], n_outputs, budget / len(self.study.folds))
         if share and n_rows >= MIN_ROWS_FOR_TREES:
-            yield "trees", partial(tune_trees, share=share)
+            learners["trees"] = partial(tune_trees, share=share)
         if with_mlp:
-            yield "MLP", tune_mlp
+            learners["MLP"] = tune_mlp
+        return learners
 
     def _try(self, learner: Learner, reads: Reads) -> Candidate:
         study = self.study
