@@ -12,7 +12,6 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from sgc_dgl.learning.matrix import SPARSE_BELOW, FeatureMatrix
-from sgc_dgl.learning.outliers import Limits
 from sgc_dgl.learning.robust import RobustScaling
 
 TAIL = 0.005
@@ -66,19 +65,14 @@ class Taming(NamedTuple):
             capped = self.robust.transform(matrix)
             return capped if capped.size < SPARSE_BELOW * math.prod(capped.shape) else sp.csr_array(capped).toarray()
         matrix = matrix.toarray() if sp.issparse(matrix) else matrix
-        if self._leaves_alone(matrix):
+        is_sentinel = self.robust.missing(matrix)
+        has_far_values = (matrix.min(0) < self.low).any() or (matrix.max(0) > self.high).any()
+        if not (has_far_values or is_sentinel.any() or len(self.robust.heavy)):
             return matrix
         tamed = matrix.take(self.sources, 1)
         own, extra = np.hsplit(tamed, [matrix.shape[1]])
-        np.copyto(own, self.middle, where=self.robust.missing(matrix))
+        np.copyto(own, self.middle, where=is_sentinel)
         for place, column in enumerate(self.robust.heavy):
             extra[:, place] = np.interp(own[:, column], self.robust.knots[place], self.robust.scores[place])
         own.clip(self.low.astype(own.dtype), self.high.astype(own.dtype), out=own)
         return tamed
-
-    def _leaves_alone(self, matrix: NDArray) -> bool:
-        """Whether `apply` would change nothing, which spares a copy."""
-        extremes = np.stack([matrix.min(0), matrix.max(0)])
-        limits = Limits(*self.robust.limits)
-        low, high = np.maximum(self.low, limits.lowest_code), np.minimum(self.high, limits.highest_code)
-        return not len(self.robust.heavy) and bool(((low <= extremes) & (extremes <= high)).all())

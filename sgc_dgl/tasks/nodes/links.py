@@ -27,12 +27,13 @@ class Neighbours:
 
     def __init__(self, edges: Edges, device: torch.device) -> None:
         source, target, weight, num_nodes = edges
-        weight = None if weight is None else weight.detach().float()
         is_link = source != target
         if not is_link.all():
             source, target = source[is_link], target[is_link]
             weight = None if weight is None else weight[is_link]
-        self.operator = prepare((source.int(), target.int()), weight, num_nodes=num_nodes, self_loops="none")
+        pairs = source.new_empty(2, len(source), dtype=torch.int32)
+        pairs[0], pairs[1] = source, target
+        self.operator = prepare(pairs, weight, num_nodes=num_nodes, self_loops="none")
         self.degrees = torch.bincount(target, weight, num_nodes).to(device, torch.float32)[:, None]
         self._roots = torch.where(self.degrees > 0, self.degrees, 1).sqrt()
 
@@ -56,6 +57,7 @@ class Links:
     def __init__(self, graph: Graph, edge_weight: Tensor | None, num_nodes: int | None, device: torch.device) -> None:
         self.given = prepare(graph, edge_weight, num_nodes=num_nodes)
         self.num_nodes, self.device = self.given.num_nodes, device
+        self._graph, self._edge_weight = graph, edge_weight
 
     @cached_property
     def is_symmetric(self) -> bool:
@@ -78,14 +80,20 @@ class Links:
     @cached_property
     def directions(self) -> tuple[Neighbours, Neighbours]:
         """The sources of each node's edges, and their destinations."""
-        edges = self.given.edges()
+        edges = self._edges()
         reverse = edges._replace(source=edges.target, target=edges.source)
         return Neighbours(edges, self.device), Neighbours(reverse, self.device)
 
     def undirected_edges(self) -> Edges:
-        return self.given.edges() if self.is_symmetric else read_edges(symmetrize(adjacency(self.given)))
+        return self._edges() if self.is_symmetric else read_edges(symmetrize(adjacency(self.given)))
 
     @cached_property
     def _undirected(self) -> Operator:
         both_ways = symmetrize(adjacency(self.given, loops=True))
         return prepare(both_ways, self_loops="none", degree=self.given.degree)
+
+    def _edges(self) -> Edges:
+        """From the caller's own form of the graph, which for a tensor takes no copy."""
+        edges = read_edges(self._graph, self.num_nodes)
+        weight = edges.weight if self._edge_weight is None else self._edge_weight.flatten()
+        return edges._replace(weight=None if weight is None else weight.detach().to(edges.source.device, torch.float32))

@@ -68,3 +68,30 @@ def test_format_1_keeps_the_direction_of_edges():
     model, data = NodeClassifier.load(SAVED / "format1-tfidf.safetensors"), sample(40, width=24)
     chances = model.predict_proba(data.graph[:, :150], data.feat)
     np.testing.assert_allclose(chances, np.loadtxt(SAVED / "format1-tfidf-directed.txt"), atol=1e-4)
+
+
+def kept_inputs(name):
+    """The graph, features and labels of each kept file of format 2."""
+    data = sample(120, width=100, homophily=0.6)
+    skewed = np.exp(3 * np.random.RandomState(0).randn(120) + data.labels)
+    frame = pd.DataFrame(
+        {
+            "size": np.where(np.arange(120) % 9, skewed, np.nan),
+            "kind": NAMES[data.labels // 2],
+            "words": [" ".join(f"w{word}" for word in row.nonzero()[0]) for row in data.feat],
+        }
+    )
+    matrix = np.stack([skewed, data.feat.sum(1) + data.labels], axis=1)
+    feat = {"frame": frame, "regressor": matrix, "no-features": None}[name]
+    return data.graph[:, :500], feat, np.log(skewed) if name == "regressor" else NAMES[data.labels]
+
+
+@pytest.mark.parametrize("name", ["frame", "regressor", "no-features"])
+def test_format_2(name):
+    """Between them, these files blend every kind of head."""
+    model = (NodeRegressor if name == "regressor" else NodeClassifier).load(SAVED / f"format2-{name}.safetensors")
+    graph, feat, labels = kept_inputs(name)
+    predict = model.predict if name == "regressor" else model.predict_proba
+    found = np.column_stack([predict(graph, feat), predict(graph, feat, labels=labels, known=range(0, 120, 2))])
+    errors = abs(found - np.loadtxt(SAVED / f"format2-{name}.txt"))
+    assert np.quantile(errors, 0.95) < 1e-3  # On another processor, a value on a tree's threshold may round otherwise.

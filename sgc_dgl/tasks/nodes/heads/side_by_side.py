@@ -1,7 +1,7 @@
 """A linear model, boosted trees or an MLP on the table of hops: on a node's own columns, all hops, or labels too."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +45,7 @@ class SideBySide:
         self.study, self.plan = study, plan
         self._nodes = torch.cat([study.train.nodes, study.judge.val.nodes]).unique()
         self._hop_rows = plan.table.rows(study.inputs, self._nodes)
-        self._splits = cache(self._make_splits)
+        self._splits_by_kind: dict[Reads, list[Split]] = {}
 
     def candidates(self, kinds: Sequence[Reads], with_mlp: bool) -> dict[str, Candidate]:
         """Try the learners on each kind of row. With many labels, only the best on the first kind goes on."""
@@ -85,9 +85,12 @@ class SideBySide:
         importances = self.plan.table.trace_back(as_shares(tuned.importances))
         return study.candidate(reads, tuned.val_scores, importances, finish)
 
-    def _make_splits(self, reads: Reads) -> list[Split]:
-        folds = self.study.folds
-        return [Split(*self._examples(reads, fold.train, self._sample(fold.train), fold.val)) for fold in folds]
+    def _splits(self, reads: Reads) -> list[Split]:
+        if reads not in self._splits_by_kind:
+            self._splits_by_kind[reads] = [
+                Split(*self._examples(reads, train, self._sample(train), val)) for train, val in self.study.folds
+            ]
+        return self._splits_by_kind[reads]
 
     def _examples(self, reads: Reads, known: Labelled, *parts: Labelled) -> list[Examples]:
         """The rows of each part, with the labels of `known` where `reads` asks for labels."""
