@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 
 from sgc_dgl.learning import metrics
-from sgc_dgl.learning.calibration import calibrate, error
+from sgc_dgl.learning.calibration import calibrate, error, is_clearly_better
 from sgc_dgl.learning.folds import Labelled
 from sgc_dgl.learning.objective import Objective
 
 PICKS = 10  # So a model has at least a tenth of the blend, or is left out.
+FEW_NODES = 150  # On fewer, the best of many blends is often just the luckiest.
 TILTS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 
 
@@ -57,7 +58,7 @@ class Judge(NamedTuple):
         return metrics.score(self.metric, truth.cpu().numpy(), predictions.cpu().numpy(), node_weights)
 
     def blend(self, scores: Mapping[str, Tensor]) -> Blend:
-        """The best blend of calibrated (C, n) `scores`. Of equals, the first model wins."""
+        """The best blend of calibrated (C, n) `scores`. On few nodes, the first model stays unless clearly beaten."""
         blend = Blend(self._shares(scores))
         if len(blend.shares) > 1:
             blend = blend._replace(gain=calibrate(blend.apply(scores.__getitem__), self.val, self.objective).gain)
@@ -77,7 +78,12 @@ class Judge(NamedTuple):
             total += scores[picks[-1]]
         good_enough = min(costs) + self.slack * self.error(total / len(picks))
         kept = picks[: int(np.argmax(np.array(costs) <= good_enough)) + 1]
-        return {name: count / len(kept) for name, count in Counter(kept).most_common()}
+        shares = {name: count / len(kept) for name, count in Counter(kept).most_common()}
+        first = next(iter(scores))
+        blended = Blend(shares).apply(scores.__getitem__)
+        if self.val.size < FEW_NODES and not is_clearly_better(blended, scores[first], self.val, self.objective):
+            return {first: 1.0}
+        return shares
 
     def _cost(self, scores: Tensor) -> float:
         """The squared error, less the metric where that ranks two classes. Other metrics are too coarse to steer by."""

@@ -48,7 +48,9 @@ def tune_linear(splits: Sequence[Split], objective: Objective, seed: int) -> Tun
 
     def fit(examples: Examples, l2: float, start: Linear | None) -> Linear:
         design = Design.dense(standardization.apply(examples.rows))
-        return fit_linear(design, objective.loss(examples.labelled.targets, examples.labelled.weights), l2 * width, start=start)
+        return fit_linear(
+            design, objective.loss(examples.labelled.targets, examples.labelled.weights), l2 * width, start=start
+        )
 
     samples = [_thinned(split.train) for split in splits]
     starts: Sequence[Linear | None] = [None] * len(splits)

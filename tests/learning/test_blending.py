@@ -32,7 +32,9 @@ def test_independent_errors_are_averaged_and_a_useless_model_is_left_out():
 def test_modest_logits_are_sharpened():
     logits = 2 * noise(0, 3, 4000)
     drawn = torch.multinomial(logits.softmax(0).T, 1, generator=torch.Generator().manual_seed(0))[:, 0]
-    assert calibrate(logits / 10, held_out(torch.eye(3)[:, drawn]), Objective.MULTICLASS).gain == pytest.approx(10, rel=0.25)
+    assert calibrate(logits / 10, held_out(torch.eye(3)[:, drawn]), Objective.MULTICLASS).gain == pytest.approx(
+        10, rel=0.25
+    )
 
 
 def test_a_lead_is_clear_only_beyond_chance():
@@ -47,7 +49,9 @@ def test_a_lead_is_clear_only_beyond_chance():
 def test_rankings_of_many_classes_and_of_a_rare_first_class():
     chances = noise(0, 200, 3).softmax(1).double().numpy()
     truth = np.arange(200) % 3
-    assert metrics.score("auc", truth, chances) == pytest.approx(reference.roc_auc_score(truth, chances, multi_class="ovr"))
+    assert metrics.score("auc", truth, chances) == pytest.approx(
+        reference.roc_auc_score(truth, chances, multi_class="ovr")
+    )
     expected = reference.average_precision_score(truth == 0, chances[:, 0])
     assert metrics.score("average_precision", truth.clip(max=1), chances[:, :2]) == expected
 

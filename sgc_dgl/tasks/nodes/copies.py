@@ -12,7 +12,7 @@ MOST_COPIES, MOST_SHARE = 10, 0.02  # A larger group, by both measures, is a com
 _PROBES = 4
 
 
-def find_copied_nodes(inputs: Inputs, nodes: NDArray, use_graph: bool = True) -> NDArray[np.int64]:
+def find_copied_nodes(inputs: Inputs, nodes: NDArray) -> NDArray[np.int64]:
     """An id for each of `nodes`, equal among copies.
 
     Copies have equal features. Where those are too few to tell nodes apart, as with one column of categories, their
@@ -24,7 +24,7 @@ def find_copied_nodes(inputs: Inputs, nodes: NDArray, use_graph: bool = True) ->
     if (same_features == own_ids).all():
         return own_ids
 
-    surroundings = _surroundings(inputs)[nodes] if use_graph else np.zeros((len(nodes), _PROBES))
+    surroundings = _surroundings(inputs)[nodes]
     is_alone = ~surroundings.any(1)
     surroundings[is_alone, 0] = own_ids[is_alone] + 0.5
     is_telling = np.asarray((rows != 0).sum(1)).ravel() >= TELLING

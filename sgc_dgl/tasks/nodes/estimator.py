@@ -149,11 +149,13 @@ class NodeEstimator(FittedAttributes):
         device, fixed = choose_device(self.device, feat), self._fixed_settings()
         with _plain_mode(device), progress_bar("Searching", unit=" steps", show=self.progress) as bar:
             reader, matrix = FeatureReader.fit(feat)
-            if matrix is None and fixed.get("k") == 0:
-                raise ValueError(
-                    "k=0 ignores the graph, and feat has no usable column, so there is nothing to learn from."
-                )
             inputs = Inputs.read(graph, edge_weight, matrix, count_nodes(graph, feat, labels), device)
+            if fixed.get("k") == 0:
+                if matrix is None:
+                    raise ValueError(
+                        "k=0 ignores the graph, and feat has no usable column: there is nothing to learn from."
+                    )
+                inputs = inputs.without_edges()
 
             train_ids, val_ids = split_nodes(train, val, inputs.links.num_nodes)
             nodes, n_train = np.concatenate([train_ids, val_ids]), len(train_ids)

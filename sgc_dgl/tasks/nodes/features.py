@@ -43,6 +43,10 @@ class Inputs(NamedTuple):
         links = Links(graph, edge_weight, n_rows, device)
         return cls(links, links.neighbours.degrees.log1p().cpu().numpy() if matrix is None else matrix)
 
+    def without_edges(self) -> "Inputs":
+        no_edges = np.empty((2, 0), np.int64)
+        return self._replace(links=Links(no_edges, None, self.links.num_nodes, self.device))
+
     @property
     def device(self) -> torch.device:
         return self.links.device

@@ -31,8 +31,8 @@ from sgc_dgl.tasks.nodes.heads.candidates import Reads
 from sgc_dgl.tasks.nodes.heads.evidence import Plan
 from sgc_dgl.tasks.nodes.heads.label_hops import LabelHops
 from sgc_dgl.tasks.nodes.heads.label_propagation import LabelPropagation
+from sgc_dgl.tasks.nodes.heads.network_head import NetworkHead
 from sgc_dgl.tasks.nodes.heads.projection import Projection, Reduction
-from sgc_dgl.tasks.nodes.heads.rounds import NetworkHead
 from sgc_dgl.tasks.nodes.heads.side_by_side import TableHead
 from sgc_dgl.tasks.nodes.heads.table import HopTable
 from sgc_dgl.tasks.nodes.linear.model import LinearModel, Settings

@@ -10,8 +10,8 @@ from sgc_dgl.filters import MAX_HOPS
 from sgc_dgl.learning.blending import Blend, Judge
 from sgc_dgl.learning.calibration import is_clearly_better
 from sgc_dgl.learning.devices import threads_for
-from sgc_dgl.learning.folds import Fold, Labelled
-from sgc_dgl.learning.objective import Objective
+from sgc_dgl.learning.folds import Labelled
+from sgc_dgl.tasks.nodes import worth
 from sgc_dgl.tasks.nodes.copies import find_copied_nodes
 from sgc_dgl.tasks.nodes.ensemble import LINEAR, Ensemble, Member
 from sgc_dgl.tasks.nodes.features import Inputs
@@ -27,14 +27,8 @@ from sgc_dgl.tasks.nodes.labels import Labels
 from sgc_dgl.tasks.nodes.linear.search import LinearResult, LinearSearch
 
 PROPAGATION = "label propagation"
-FEW_LABELS_PER_CLASS = 25
-MIN_LABELS_FOR_NETWORKS = 250
-MIN_LABELS_FOR_ONE_FOLD = 750  # A network is trained only once, so without val, one fold must be enough to judge by.
-MANY_FEATURES = 128
+WITH_GRAPH = (Reads.HOPS, Reads.LABELS)
 LARGE_SLACK = 0.01  # On a large graph each head makes predictions slower, so it must cut the error by this share.
-SOLVED = 0.002  # of the error of always guessing the mean
-CLEAR_GAIN = 0.85  # Smoothing clearly helps if it leaves less than this share of the error.
-MAX_NODES_FOR_ROUNDS, MAX_EDGES_FOR_ROUNDS = 60_000, 5_000_000  # Past these, the MLP stands in.
 
 
 class Request(NamedTuple):
@@ -56,30 +50,34 @@ class Search:
         self.labels, self.request = labels, request
         self.candidates: dict[str, Candidate] = {}
         reach = request.fixed.get("k", MAX_HOPS)
-        copies = None if labels.val.size else find_copied_nodes(inputs, labels.train.nodes.cpu().numpy(), reach > 0)
+        copies = None if labels.val.size else find_copied_nodes(inputs, labels.train.nodes.cpu().numpy())
         self._all_folds = labels.folds(copies, np.random.RandomState(request.seed))
 
-        self._can_train_networks = (
-            not request.only_linear and _has_many_labels(labels) and self._all_folds[0].val.size > 1
-        )
-        folds = self._all_folds[:1] if self._can_train_networks else self._all_folds
-        self.judge = Judge(_held_out(folds), labels.objective, request.metric, LARGE_SLACK if inputs.is_large else 0.0)
+        can_judge = self._all_folds[0].val.size > 1
+        self._with_networks = not request.only_linear and can_judge and worth.has_labels_for_networks(labels)
+        folds = self._all_folds[:1] if self._with_networks else self._all_folds
+        val = Labelled.join(*(fold.val for fold in folds))
+        self.judge = Judge(val, labels.objective, request.metric, slack=LARGE_SLACK if inputs.is_large else 0.0)
         self.study = Study(inputs, labels.train, folds, self.judge, reach, request.seed, tick)
 
     def run(self) -> Ensemble:
-        study, request = self.study, self.request
-        with threads_for(study.inputs.n_entries):
-            self.linear = LinearSearch(
-                study.inputs, self.labels, self._all_folds, request.fixed, request.seed, study.tick
-            ).run()
-        plan = None
-        is_wide = not request.only_linear and self.judge.val.size > 0 and self._can_other_heads_pay()
-        if is_wide or not request.has_features:
-            plan = self._try_heads(is_wide)
+        inputs, request = self.study.inputs, self.request
+        with threads_for(inputs.n_entries):
+            search = LinearSearch(inputs, self.labels, self._all_folds, request.fixed, request.seed, self.study.tick)
+            self.linear = search.run()
+            del search  # It holds hops of the whole graph.
+        smoothed, own = self._linear_scores(Reads.HOPS), self._linear_scores(Reads.OWN)
+        assert smoothed is not None
+        is_done = request.only_linear or worth.is_linear_enough(
+            self.labels, inputs.matrix.shape[1], self.judge, smoothed, own
+        )
+        if is_done and request.has_features:
+            blend = self.blend(Reads.HOPS)
+            return Ensemble(self.linear.model, plan=None, members={}, without_labels=blend, with_labels=blend)
 
-        without_labels, with_labels = self.blend(Reads.HOPS), self.blend(Reads.LABELS)
-        if not request.has_features:
-            with_labels = without_labels = with_labels if self.judge.val.size else Blend({PROPAGATION: 1.0})
+        plan = self._try_heads(only_propagation=is_done)
+        with_labels = self.blend(Reads.LABELS)
+        without_labels = self.blend(Reads.HOPS) if request.has_features else with_labels
         members = {
             name: Member(candidate.finish(), candidate.calibration)
             for name, candidate in self.candidates.items()
@@ -88,10 +86,12 @@ class Search:
         return Ensemble(self.linear.model, plan if members else None, members, without_labels, with_labels)
 
     def val_scores(self, reads: Reads) -> dict[str, Tensor]:
-        """The held-out scores of each model that reads no more than `reads`."""
+        """The held-out scores of each model that reads no more than `reads`. The first is the one to fall back on."""
         scores = {name: each.val_scores for name, each in self.candidates.items() if reads.includes(each.reads)}
-        linear = self.linear.val_scores_by_k.get(0) if reads is Reads.OWN else self.linear.val_scores
-        return scores if linear is None else {LINEAR: linear[:, : self.judge.val.size], **scores}
+        if not self.request.has_features and PROPAGATION in scores:
+            return {PROPAGATION: scores[PROPAGATION], **scores}
+        linear = self._linear_scores(reads)
+        return scores if linear is None else {LINEAR: linear, **scores}
 
     def blend(self, reads: Reads) -> Blend:
         return self.judge.blend(self.val_scores(reads))
@@ -99,36 +99,29 @@ class Search:
     def blended_scores(self, reads: Reads) -> Tensor:
         return self.blend(reads).apply(self.val_scores(reads).__getitem__)
 
-    def _can_other_heads_pay(self) -> bool:
-        """Not if the linear model leaves no error. Nor with few labels for many features, if smoothing clearly helps."""
-        smoothed, own = self.val_scores(Reads.HOPS)[LINEAR], self.val_scores(Reads.OWN).get(LINEAR)
-        has_one_class = self.labels.objective is Objective.MULTICLASS and len(smoothed) == 1
-        if has_one_class or self.judge.error(smoothed) <= SOLVED * float(self.judge.val.targets.var(1, correction=0).sum()):
-            return False
-        if not _has_few_labels(self.labels) or self.study.inputs.matrix.shape[1] <= MANY_FEATURES:
-            return True
-        return own is None or self.judge.error(smoothed) > CLEAR_GAIN * self.judge.error(own)
+    def _linear_scores(self, reads: Reads) -> Tensor | None:
+        """Where k is fixed above 0, the linear model has none from a node's own columns."""
+        scores = self.linear.val_scores_by_k.get(0) if reads is Reads.OWN else self.linear.val_scores
+        return None if scores is None else scores[:, : self.judge.val.size]
 
-    def _try_heads(self, is_wide: bool) -> Plan:
-        study = self.study
-        links = study.inputs.links
-        fits_rounds = links.num_nodes <= MAX_NODES_FOR_ROUNDS and links.given.num_edges <= MAX_EDGES_FOR_ROUNDS
-        with_rounds = self._can_train_networks and study.reach > 0 and fits_rounds
-        with threads_for(study.inputs.n_entries):
-            plan = self._plan(Projection.fit(study.inputs, study.seed), self.request.fixed.get("directed", False))
-            if is_wide:
-                plan = self._try_tables(plan, with_mlp=self._can_train_networks and not with_rounds)
-            if study.reach and not (study.inputs.is_large and self.request.has_features):
+    def _try_heads(self, only_propagation: bool) -> Plan:
+        study, inputs = self.study, self.study.inputs
+        with_rounds = self._with_networks and study.reach > 0 and worth.is_small_enough_for_rounds(inputs.links)
+        with threads_for(inputs.n_entries):
+            plan = self._plan(Projection.fit(inputs, study.seed), self.request.fixed.get("directed", False))
+            if not only_propagation:
+                plan = self._try_tables(plan, with_mlp=self._with_networks and not with_rounds)
+            if study.reach and not (inputs.is_large and self.request.has_features):
                 self.candidates[PROPAGATION] = try_label_propagation(study)
-        if is_wide and with_rounds:
-            errors = {reads: min(map(self.judge.error, self.val_scores(reads).values())) for reads in list(Reads)[1:]}
-            self.candidates |= Rounds(study, plan).candidates(errors)
+        if with_rounds and not only_propagation:
+            least_errors = {reads: min(map(self.judge.error, self.val_scores(reads).values())) for reads in WITH_GRAPH}
+            self.candidates |= Rounds(study, plan).candidates(least_errors)
         return plan
 
     def _try_tables(self, plan: Plan, with_mlp: bool) -> Plan:
         """Try the heads on hops side by side, and return the plan of the table that they were kept with."""
         study = self.study
-        kinds = [Reads.HOPS, Reads.LABELS, Reads.OWN] if study.reach else [Reads.OWN]
+        kinds = [*WITH_GRAPH, Reads.OWN] if study.reach else [Reads.OWN]
         self.candidates = SideBySide(study, plan).candidates(kinds, with_mlp)
         if "directed" in self.request.fixed or not study.reach or study.inputs.links.is_symmetric:
             return plan
@@ -137,8 +130,10 @@ class Search:
         undirected, undirected_scores = self.candidates, self.blended_scores(Reads.LABELS)
         directed_plan = self._plan(plan.table.projection, directed=True)
         self.candidates = {name: each for name, each in undirected.items() if each.reads is Reads.OWN}
-        self.candidates |= SideBySide(study, directed_plan).candidates(kinds[:2], with_mlp)
-        if is_clearly_better(self.blended_scores(Reads.LABELS), undirected_scores, self.judge.val, self.judge.objective):
+        self.candidates |= SideBySide(study, directed_plan).candidates(WITH_GRAPH, with_mlp)
+        if is_clearly_better(
+            self.blended_scores(Reads.LABELS), undirected_scores, self.judge.val, self.judge.objective
+        ):
             return directed_plan
         self.candidates = undirected
         return plan
@@ -148,17 +143,3 @@ class Search:
         is_large = study.inputs.is_large
         table = HopTable.plan(projection, study.reach, directed, is_large)
         return Plan(table, LabelHops.plan(study.train, study.reach, directed, is_large, study.seed))
-
-
-def _held_out(folds: list[Fold]) -> Labelled:
-    return Labelled.join(*(fold.val for fold in folds))
-
-
-def _has_few_labels(labels: Labels) -> bool:
-    n_classes = len(labels.train.targets) if labels.objective is Objective.MULTICLASS else 1
-    return labels.train.size <= FEW_LABELS_PER_CLASS * n_classes
-
-
-def _has_many_labels(labels: Labels) -> bool:
-    needed = MIN_LABELS_FOR_NETWORKS if labels.val.size else MIN_LABELS_FOR_ONE_FOLD
-    return labels.train.size >= needed and not _has_few_labels(labels)

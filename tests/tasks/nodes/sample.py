@@ -51,8 +51,8 @@ def unlike_neighbours(feat, mean):
 
 def small_networks(monkeypatch):
     """Let the networks run on a test's few labels, for few steps."""
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.search.MIN_LABELS_FOR_NETWORKS", 100)
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.search.MIN_LABELS_FOR_ONE_FOLD", 100)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.worth.MIN_LABELS_FOR_NETWORKS", 100)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.worth.MIN_LABELS_FOR_ONE_FOLD", 100)
     monkeypatch.setattr("sgc_dgl.tasks.nodes.heads.rounds.USUAL_STEPS", 20)
 
 

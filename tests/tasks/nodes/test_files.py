@@ -32,7 +32,11 @@ def assert_survives(model, path, graph, feat, **known):
 @pytest.mark.parametrize(
     ("model", "labels", "feat"),
     [
-        (NodeClassifier(class_weight={"a": 2}), NAMES[DATA.labels], pd.DataFrame({"x": DATA.feat[:, 0], "y": ["p", "q"] * 200})),
+        (
+            NodeClassifier(class_weight={"a": 2}),
+            NAMES[DATA.labels],
+            pd.DataFrame({"x": DATA.feat[:, 0], "y": ["p", "q"] * 200}),
+        ),
         (NodeClassifier(normalize=False, k=np.int64(2)), torch.tensor(DATA.labels * 10), DATA.feat),
         (NodeClassifier(class_weight="balanced"), np.eye(4)[DATA.labels], DATA.feat),
         (NodeClassifier(metric="macro_f1"), DATA.labels > 2, None),

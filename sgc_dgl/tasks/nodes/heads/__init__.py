@@ -6,6 +6,7 @@ label_hops          hops of the known labels, in which no node sees its own
 evidence            what heads read, built once for all of them
 candidates          a head that was scored on held-out nodes, and the study that it was part of
 side_by_side        a linear model, boosted trees or an MLP on the table
-rounds              a narrow network with a hop between its layers
+rounds              training a narrow network with a hop between its layers,
+network_head        and predicting with it
 label_propagation   the known labels, smoothed
 """

@@ -18,18 +18,18 @@ from sgc_dgl.learning.descent import Descent
 from sgc_dgl.learning.devices import threads_for
 from sgc_dgl.learning.folds import Labelled
 from sgc_dgl.learning.linear import Standardization
-from sgc_dgl.learning.network import Dropout, Hop, Network
-from sgc_dgl.tasks.nodes.features import Inputs
+from sgc_dgl.learning.network import Dropout, Network
 from sgc_dgl.tasks.nodes.heads.candidates import Candidate, Reads, Study, as_shares
-from sgc_dgl.tasks.nodes.heads.evidence import Evidence, Plan
-from sgc_dgl.tasks.nodes.heads.label_hops import without_own_label
+from sgc_dgl.tasks.nodes.heads.evidence import Plan
+from sgc_dgl.tasks.nodes.heads.network_head import NetworkHead, hops_for, input_rows
 from sgc_dgl.tasks.nodes.heads.table import NARROW, shape_columns
 
 SHOWN_SHARES = {Reads.HOPS: (0.0, 0.0), Reads.LABELS: (0.6, 0.7, 0.8)}  # of the labels, in one step after another
 EARLY_STEPS, TRIAL_STEPS, USUAL_STEPS = 30, 50, 120
 STEPS_BETWEEN_CHECKS = 10
 PATIENCE = 0.4  # the share of the steps that may pass without a better checkpoint
-# After the trial, the error to expect, as a multiple of the other heads' least, earns many more steps or none.
+TREND = 1.5  # The error is expected to fall by this many times what it did from the early steps to the trial's end.
+# The error to expect, as a multiple of the other heads' least, earns many more steps or none.
 PROMISING, HOPELESS = 0.92, 1.08
 MAX_NODE_STEPS = 1.5e7  # So a large graph gets fewer steps,
 MAX_STEPS_PER_NODE = 0.15  # and so does a small one, where a step's fixed cost would show.
@@ -43,28 +43,14 @@ class Shape(NamedTuple):
     dropout: float
     most_steps: int
 
+    def widened(self) -> "Shape":
+        """Half as many hidden units again, for fewer steps."""
+        return self._replace(hidden=self.hidden * 3 // 2, most_steps=self.most_steps * 2 // 3)
+
 
 FOR_FEW_FEATURES = Shape(hidden=32, rounds=8, input_dropout=0.0, dropout=0.25, most_steps=400)
 FOR_MANY_FEATURES = Shape(hidden=64, rounds=7, input_dropout=0.15, dropout=0.3, most_steps=260)
-MANY_OUTPUTS = 32  # More than this get half as many hidden units again, and fewer steps.
-
-
-class NetworkHead(NamedTuple):
-    reads: Reads
-    shape_standardization: Standardization
-    network: Network
-
-    def scores(self, evidence: Evidence) -> Tensor:
-        inputs, plan = evidence.inputs, evidence.plan
-        network = self.network.copy(inputs.device)
-        rows, hops = _input_rows(inputs, plan, self.shape_standardization), _hops(inputs, plan)
-        if self.reads is not Reads.LABELS:
-            return network.forward(rows, hops)
-
-        def rows_from(shown: Labelled, nodes: Tensor) -> Tensor:
-            return network.forward(rows, hops, labels=plan.label_hops.signal(shown, len(rows)), nodes=nodes).T
-
-        return without_own_label(evidence.known, evidence.nodes, plan.label_hops.n_folds, rows_from).T
+MANY_OUTPUTS = 32  # More than this need a wider network.
 
 
 class Checkpoint(NamedTuple):
@@ -81,10 +67,10 @@ class Rounds:
         self.study, self.plan = study, plan
         self.generator = torch.Generator().manual_seed(study.seed)
         self.standardization = Standardization.fit(shape_columns(study.inputs.links, plan.table.directed))
-        self.rows, self.hops = _input_rows(study.inputs, plan, self.standardization), _hops(study.inputs, plan)
+        self.rows, self.hops = input_rows(study.inputs, plan, self.standardization), hops_for(study.inputs, plan)
         self.shape = FOR_FEW_FEATURES if plan.table.projection.width <= NARROW else FOR_MANY_FEATURES
         if len(study.train.targets) > MANY_OUTPUTS:
-            self.shape = self.shape._replace(hidden=self.shape.hidden * 3 // 2, most_steps=self.shape.most_steps * 2 // 3)
+            self.shape = self.shape.widened()
 
     def candidates(self, errors_to_beat: dict[Reads, float]) -> dict[str, Candidate]:
         """The best checkpoint without labels, and the best with them."""
@@ -123,10 +109,9 @@ class Rounds:
                 if error < (best[reads].error if reads in best else math.inf):
                     best[reads] = Checkpoint(error, step, network, val_scores)
             if step == EARLY_STEPS:
-                early_errors = {reads: kept.error for reads, kept in best.items()}
+                early = {reads: kept.error for reads, kept in best.items()}
             if step == TRIAL_STEPS:
-                # Expect the error to fall by as much again as it has lately, and then some.
-                expected = {reads: kept.error - 1.5 * (early_errors[reads] - kept.error) for reads, kept in best.items()}
+                expected = {reads: kept.error - TREND * (early[reads] - kept.error) for reads, kept in best.items()}
                 descent.n_steps = self._steps_worth_taking(expected, errors_to_beat)
             if all(step - kept.step > PATIENCE * descent.n_steps for kept in best.values()):
                 break
@@ -170,13 +155,3 @@ class Rounds:
             self.study.tick()
             if descent.steps_taken % STEPS_BETWEEN_CHECKS == 0:
                 yield descent.network.copy(self.rows.device)
-
-
-def _input_rows(inputs: Inputs, plan: Plan, standardization: Standardization) -> Tensor:
-    shape = standardization.apply(shape_columns(inputs.links, plan.table.directed))
-    return torch.cat([plan.table.projection.apply(inputs), shape.clamp_(-6, 6)], 1)
-
-
-def _hops(inputs: Inputs, plan: Plan) -> list[Hop]:
-    links = inputs.links
-    return [direction.mean for direction in links.directions] if plan.table.directed else [links.neighbours.hop]

@@ -53,7 +53,7 @@ class Trials:
 
         @cache
         def space(name: str, directed: bool) -> Space:
-            return Space(inputs.links.operator(directed or not max(ks)), partial(scaled, name), watched, ks, seed)
+            return Space(inputs.links.operator(directed), partial(scaled, name), watched, ks, seed)
 
         self._space = space
 
