@@ -121,7 +121,8 @@ class Search:
     def _try_tables(self, plan: Plan, with_mlp: bool) -> Plan:
         """Try the heads on hops side by side, and return the plan of the table that they were kept with."""
         study = self.study
-        kinds = [*WITH_GRAPH, Reads.OWN] if study.reach else [Reads.OWN]
+        with_graph = WITH_GRAPH if study.inputs.is_large else (*WITH_GRAPH, Reads.SHAPE)
+        kinds = [*with_graph, Reads.OWN] if study.reach else [Reads.OWN]
         self.candidates = SideBySide(study, plan).candidates(kinds, with_mlp)
         if "directed" in self.request.fixed or not study.reach or study.inputs.links.is_symmetric:
             return plan
@@ -130,7 +131,7 @@ class Search:
         undirected, undirected_scores = self.candidates, self.blended_scores(Reads.LABELS)
         directed_plan = self._plan(plan.table.projection, directed=True)
         self.candidates = {name: each for name, each in undirected.items() if each.reads is Reads.OWN}
-        self.candidates |= SideBySide(study, directed_plan).candidates(WITH_GRAPH, with_mlp)
+        self.candidates |= SideBySide(study, directed_plan).candidates(with_graph, with_mlp)
         if is_clearly_better(
             self.blended_scores(Reads.LABELS), undirected_scores, self.judge.val, self.judge.objective
         ):

@@ -58,6 +58,7 @@ def small_networks(monkeypatch):
 
 def blend_every_head(monkeypatch):
     """Keep all heads that were tried, so that a test of the blend is a test of each."""
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.worth.SOLVED", -1)
     monkeypatch.setattr(
         "sgc_dgl.learning.blending.Judge._shares", lambda _, scores: dict.fromkeys(scores, 1 / len(scores))
     )

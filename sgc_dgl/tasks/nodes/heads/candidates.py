@@ -14,9 +14,10 @@ from sgc_dgl.tasks.nodes.heads.evidence import Head
 
 
 class Reads(str, Enum):
-    """How much a head looks at. Each includes those before it."""
+    """How much a head looks at. A blend that may read one kind may read those before it too."""
 
     OWN = "own columns"
+    SHAPE = "graph shape"
     HOPS = "hops"
     LABELS = "hops and labels"
 

@@ -1,4 +1,4 @@
-"""A linear model, boosted trees or an MLP on the table of hops: on a node's own columns, all hops, or labels too."""
+"""A linear model, boosted trees or an MLP on the table of hops, on a part of it, or on it and the hops of labels."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -15,6 +15,7 @@ from sgc_dgl.learning.objective import Objective
 from sgc_dgl.learning.trees import column_share, tune_trees
 from sgc_dgl.tasks.nodes.heads.candidates import Candidate, Reads, Study, as_shares
 from sgc_dgl.tasks.nodes.heads.evidence import Evidence, Plan
+from sgc_dgl.tasks.nodes.heads.table import HopTable
 
 MAX_TRAIN = 300_000  # A head learns from at most this many rows. Its label hops still carry all labels.
 MANY_LABELS = 15_000
@@ -30,8 +31,7 @@ class TableHead(NamedTuple):
     predictor: Predictor
 
     def scores(self, evidence: Evidence) -> Tensor:
-        hop_rows = evidence.hop_rows
-        blocks = [hop_rows[:, : evidence.plan.table.width] if self.reads is Reads.OWN else hop_rows]
+        blocks = [_part_for(self.reads, evidence.plan.table, evidence.hop_rows)]
         if self.reads is Reads.LABELS:
             blocks.append(evidence.label_rows)
         parts = zip(*(block.split(_ROWS_AT_ONCE) for block in blocks), strict=True)
@@ -82,7 +82,7 @@ class SideBySide:
             (examples,) = self._examples(reads, study.train, self._sample(study.train))
             return TableHead(reads, tuned.finish(examples))
 
-        importances = self.plan.table.trace_back(as_shares(tuned.importances))
+        importances = None if reads is Reads.SHAPE else self.plan.table.trace_back(as_shares(tuned.importances))
         return study.candidate(reads, tuned.val_scores, importances, finish)
 
     def _splits(self, reads: Reads) -> list[Split]:
@@ -95,11 +95,16 @@ class SideBySide:
     def _examples(self, reads: Reads, known: Labelled, *parts: Labelled) -> list[Examples]:
         """The rows of each part, with the labels of `known` where `reads` asks for labels."""
         nodes = torch.cat([part.nodes for part in parts])
-        width = self.plan.table.width if reads is Reads.OWN else None
-        rows = self._hop_rows[torch.searchsorted(self._nodes, nodes), :width]
+        rows = _part_for(reads, self.plan.table, self._hop_rows)[torch.searchsorted(self._nodes, nodes)]
         if reads is Reads.LABELS:
             rows = torch.cat([rows, self.plan.label_hops.rows(known, self.study.inputs.links, nodes)], 1)
         return list(map(Examples, rows.split([part.size for part in parts]), parts))
 
     def _sample(self, train: Labelled) -> Labelled:
         return train.at_most(MAX_TRAIN, np.random.RandomState(self.study.seed))
+
+
+def _part_for(reads: Reads, table: HopTable, hop_rows: Tensor) -> Tensor:
+    if reads is Reads.OWN:
+        return hop_rows[:, : table.width]
+    return table.shape_part(hop_rows) if reads is Reads.SHAPE else hop_rows

@@ -76,6 +76,17 @@ class HopTable(NamedTuple):
             part_of_table[:, -2:] = _likeness(part_of_hops[:, 0].float(), part_of_hops[:, 1].float())
         return table
 
+    def shape_part(self, rows: Tensor) -> Tensor:
+        """The columns on the graph's shape, with each block's number of entries where there is one.
+
+        Where these few decide, a model of them alone finds what the many other columns would drown.
+        """
+        n_hop_columns = len(self.blocks) * self.width
+        if self.projection.reduction is None:
+            return rows[:, n_hop_columns:]
+        entries = rows[:, len(self.projection.kept) : n_hop_columns : self.width]
+        return torch.cat([entries, rows[:, n_hop_columns:]], 1)
+
     def trace_back(self, importances: Tensor) -> Tensor:
         """From the importances of the table's first columns to the (F,) features'."""
         n_blocks = min(len(self.blocks), len(importances) // self.width)
