@@ -41,4 +41,6 @@ class Ensemble(NamedTuple):
             head, calibration = self.members[name]
             return calibration.apply(head.scores(evidence))
 
-        return blend.apply(scores_of)
+        # The linear model goes first, so that its copies of the features are gone before the tables are built.
+        linear_first = sorted(blend.shares.items(), key=lambda pair: pair[0] != LINEAR)
+        return blend._replace(shares=dict(linear_first)).apply(scores_of)
