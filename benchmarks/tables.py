@@ -52,18 +52,19 @@ def compare_accuracy(root, n_seeds):
 
 
 def time_scale(root, n_nodes):
-    print_header("Nodes", "Files, MB", "`train`, s", "Peak GB", "`predict`, s", "Peak GB", "Accuracy", "Features only")
+    print_header("Nodes", "Command", "Seconds", "Peak GB", "Accuracy", "Features only")
     for size in (n_nodes // 10, n_nodes):
         folder = root / str(size)
         if not folder.exists():
             write_mixed_graph(folder, size)
         edges, nodes = folder / "edges.csv", folder / "nodes.csv"
-        training, metrics = train(edges, nodes, "segment", folder / "model")
-        flags = ["--edges", edges, "--nodes", nodes, "--model", folder / "model", "--out", folder / "predicted"]
-        predicting = time_process("-m", "sgc_dgl", "predict", *flags)
-        megabytes = (edges.stat().st_size + nodes.stat().st_size) / 1e6
+        run, metrics = train(edges, nodes, "segment", folder / "model")
         scores = 100 * metrics["accuracy"], 100 * metrics["features_only"]["accuracy"]
-        print_row(f"{size:,}", megabytes, *training[:2], *predicting[:2], *scores)
+        print_row(f"{size:,}", "`train`", run.seconds, run.peak_gb, *scores)
+
+        flags = ["--edges", edges, "--nodes", nodes, "--model", folder / "model", "--out", folder / "predicted"]
+        run = time_process("-m", "sgc_dgl", "predict", *flags)
+        print_row(f"{size:,}", "`predict`", run.seconds, run.peak_gb, "", "")
 
 
 def main():

@@ -1,7 +1,6 @@
 """The work of `train`: a model, and its scores beside those without the graph and without any model."""
 
 import argparse
-import gc
 from dataclasses import asdict
 from typing import Any
 
@@ -80,7 +79,6 @@ class Training:
 
     def _fit_and_predict(self, train: NDArray[np.bool_], known: NDArray[np.bool_]) -> Predictions:
         self.model.fit(self._data.graph, self._feat, self._labels, train, self.split.val)
-        gc.collect()  # `main` makes collections rare, and what a search leaves can be gigabytes.
         return predict(self.model, self._data.graph, self._feat, labels=self._labels, known=known)
 
     def _features_only(self) -> Predictions | None:
