@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from sgc_dgl.cli.inputs import spell_flags
+
 Metrics = Mapping[str, Any]
 
 SCORES = {  # each one's heading and format
@@ -51,7 +53,7 @@ def of_training(metrics: Metrics) -> list[str]:
     if len(importances := metrics["column_importances"]) > 1 and metrics["data"]["feature_columns"]:
         lines += _entry("Mattered", _shares(dict(list(importances.items())[:_MOST_IMPORTANT])))
     for name in metrics["label_copies"]:
-        advice = f"Unless it is known before the label is, train again with --ignore {name!r}."
+        advice = spell_flags(f"Unless it is known before the label is, train again with `ignore={name!r}`.")
         lines += _entry("Warning", f"{name!r} copies the label, so the scores say nothing of other columns. {advice}")
     if not metrics["scored_nodes"]:
         return [*lines, "There are too few labels to hold any out, so there are no scores."]
@@ -63,12 +65,8 @@ def of_training(metrics: Metrics) -> list[str]:
 
 
 def of_prediction(metrics: Metrics) -> list[str]:
-    lines = (
-        _entry("Known", f"{metrics['known_labels']:,} labels were given to the model")
-        if metrics["known_labels"]
-        else []
-    )
-    return lines + _entry("Predicted", _overview(metrics["predicted"]))
+    used = _entry("Used", f"{metrics['known_labels']:,} known labels") if metrics["known_labels"] else []
+    return used + _entry("Predicted", _overview(metrics["predicted"]))
 
 
 def of_clusters(metrics: Metrics) -> list[str]:

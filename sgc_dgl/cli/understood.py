@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sgc_dgl.tables import GraphData
+from sgc_dgl.tables.cells import listing
 
 if TYPE_CHECKING:
     from sgc_dgl.learning.columns import ColumnEncoder
@@ -29,16 +30,15 @@ def describe(data: GraphData, encoder: "ColumnEncoder | None") -> dict[str, Any]
         "unlabelled": data.unlabelled,
         "notes": list(data.notes),
     }
-    if encoder is not None:
-        gaps = (
-            f"took {', '.join(map(repr, words))} in {name!r} as missing." for name, words in encoder.gap_words_.items()
-        )
-        understood |= {
-            "features": sum(outputs.stop - outputs.start for outputs in encoder.slices_.values()),
-            "feature_columns": encoder.kinds_,
-            "left_out": data.left_out | {name: why for name, why in encoder.left_out_.items() if name in data.columns},
-            "notes": [*data.notes, *gaps],
-        }
+    if encoder is None:
+        return understood
+
+    understood["features"] = sum(outputs.stop - outputs.start for outputs in encoder.slices_.values())
+    understood["feature_columns"] = encoder.kinds_
+    in_table = {*data.columns, *data.left_out}  # A later table need not have all that the encoder once left out.
+    understood["left_out"] = data.left_out | {name: why for name, why in encoder.left_out_.items() if name in in_table}
+    for name, words in encoder.gap_words_.items():
+        understood["notes"].append(f"took {listing(words)} in column {name!r} as gaps.")
     return understood
 
 

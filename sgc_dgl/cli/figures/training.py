@@ -33,9 +33,8 @@ def draw_training(path: Path, metrics: Metrics, truth: NDArray, predictions: Pre
         draw_predicted_against_true(errors, truth, predictions.values)
     elif positive is not None and metrics["auc"] is not None:
         errors.remove()
-        upper, lower = map(
-            figure.add_subplot, errors.get_subplotspec().subgridspec(2, 1, hspace=0.45, height_ratios=[3, 1])
-        )
+        halves = errors.get_subplotspec().subgridspec(2, 1, hspace=0.5, height_ratios=[3, 1])
+        upper, lower = figure.add_subplot(halves[0]), figure.add_subplot(halves[1])
         chance = predictions.chances[:, predictions.positive(truth)]
         draw_precision_and_recall(upper, truth == positive, chance, positive)
         draw_confusion(lower, truth.tolist(), predictions.values.tolist(), metrics["classes"])
@@ -72,10 +71,8 @@ def _draw_importances(axes: Axes, metrics: Metrics) -> None:
     names = [legible(prefix + name, f"column_importances[{place}]") for place, name in enumerate(shares)]
     colours = ["C3" if name in metrics["label_copies"] else "C0" for name in shares]
     bars = axes.barh(range(len(shares)), list(shares.values()), color=colours)
-    remarks = [" (copies the label)" if name in metrics["label_copies"] else "" for name in shares]
-    axes.bar_label(
-        bars, [f"{share:.1%}{remark}" for share, remark in zip(shares.values(), remarks, strict=True)], padding=3
-    )
+    remarks = dict.fromkeys(metrics["label_copies"], " (copies the label)")
+    axes.bar_label(bars, [f"{share:.1%}{remarks.get(name, '')}" for name, share in shares.items()], padding=3)
     axes.set_yticks(range(len(shares)), names)
     axes.set(xlim=(0, 1.5 * max(shares.values()) or 1), ylim=(max(len(shares), 5) - 0.4, -0.6), xticks=[])
     n_columns = len(metrics["column_importances"])
