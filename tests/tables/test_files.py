@@ -57,10 +57,6 @@ def test_a_consecutive_parquet_index_is_the_id(read, name, start):
     assert data.feat.tolist() == [[0.5], [2], [1]]
 
 
-def test_feather(read):
-    assert_is_sample(read(*(saved(lambda file, table: table.to_feather(file), frame(text)) for text in (EDGES, NODES))))
-
-
 @pytest.mark.parametrize("is_sparse", [False, True])
 def test_a_matrix_stands_beside_the_columns_of_the_table(read, tmp_path, is_sparse):
     matrix = np.arange(10, dtype=np.float32).reshape(5, 2)

@@ -58,20 +58,25 @@ def test_an_adjacency_list_is_named(read, text):
         read(text, None, unweighted=True)
 
 
-@pytest.mark.parametrize("write", [nx.write_graphml, nx.write_gexf, nx.write_gml, nx.write_pajek])
-def test_the_files_of_networkx(read, write):
+@pytest.mark.parametrize(("write", "kind"), [(nx.write_gml, "GML"), (nx.write_pajek, "Pajek")])
+def test_other_graph_formats_are_not_taken_for_edge_lists(read, write, kind):
+    with pytest.raises(ValueError, match=f"is a {kind} file.*Save it as CSV or GraphML"):
+        read(saved(lambda file, graph: write(graph, file), nx.path_graph(3)), None)
+
+
+def test_graphml(read):
     graph = nx.Graph([("0", "1", {"weight": 2.5}), ("1", "2")])
     graph.add_node("3")
     nx.set_node_attributes(graph, {"0": "red", "1": "blue", "3": "red"}, "team")
     nx.set_node_attributes(graph, {"0": "1.5", "1": "4", "2": "7", "3": "0"}, "age")
-    data = read(saved(lambda file, graph: write(graph, file), graph), None, label="team")
+    data = read(saved(lambda file, graph: nx.write_graphml(graph, file), graph), None, label="team")
     assert (data.ids.tolist(), data.labels.tolist()) == (["0", "1", "2", "3"], ["red", "blue", "", "red"])
     assert data.table["age"].tolist() == [1.5, 4, 7, 0]
     assert edge_set(data) == {("0", "1"): 2.5, ("1", "0"): 2.5, ("1", "2"): 1, ("2", "1"): 1}
 
 
 def test_damaged_graphml_is_named(read):
-    with pytest.raises(ValueError, match=r"edges\.csv is not a readable XML file"):
+    with pytest.raises(ValueError, match=r"edges\.csv is not a readable GraphML file"):
         read("<?xml version='1.0'?><graphml><graph>", None)
 
 

@@ -19,21 +19,18 @@ from sgc_dgl.tables.table import Blocks
 
 _SIGNATURES = {
     "Parquet": b"PAR1",
-    "Feather": b"ARROW1",
     ".npy": b"\x93NUMPY",
     "SciPy .npz": b"PK\x03\x04",
     "DGL": b"\x3f\xa1\xb4\x46\xf0\x4f\x2e\xdd",
     "Matrix Market": (b"%%MatrixMarket", b"%MatrixMarket"),
-    "XML": (b"<?xml", b"<graphml", b"<gexf"),
+    "GraphML": (b"<?xml", b"<graphml"),
     "GML": (b"graph [", b"graph\n[", b"graph\r\n[", b'Creator "'),
     "Pajek": (b"*Vertices", b"*vertices", b"*Network"),
     "JSON": (b'{"', b"{\n", b"{\r", b"[{", b"[\n", b"[\r", b"[["),
 }
 _GRAPH_READERS: dict[str, Callable[[str], GraphFile]] = {
     "DGL": graphs.read_dgl,
-    "XML": graphs.read_xml,
-    "GML": graphs.read_gml,
-    "Pajek": graphs.read_pajek,
+    "GraphML": graphs.read_graphml,
     "Matrix Market": lambda path: graphs.from_adjacency(path, arrays.read_matrix_market(path), first_id=1),
     "SciPy .npz": lambda path: graphs.from_adjacency(path, arrays.read_npz(path), first_id=0),
 }
@@ -53,13 +50,13 @@ def open_table(file: TextFile, clues: Clues) -> Blocks:
     if kind == "text":
         return file.open(clues)
     with arrays.undamaged(file.path, kind):
-        if kind in ("Parquet", "Feather"):
-            return Blocks.of(arrays.read_arrow(file.path, kind))
+        if kind == "Parquet":
+            return Blocks.of(arrays.read_parquet(file.path))
         if kind == ".npy" and file.role == "edges":
             return Blocks.of(arrays.read_edge_array(file.path))
     way_out = "A matrix of features goes in `features=`, and a whole graph in `edges=`"
-    if kind in ("JSON", "archive"):
-        way_out = "Save the table as CSV"
+    if kind in ("JSON", "GML", "Pajek", "archive"):
+        way_out = "Save it as CSV or GraphML"
     what = "a spreadsheet or an archive" if kind == "archive" else f"a {kind} file"
     raise ValueError(f"{file.path} is {what}, and not a table of {file.role}. {way_out}.")
 

@@ -1,4 +1,4 @@
-"""Binary tables and matrices: Parquet, Feather, NumPy, SciPy and Matrix Market."""
+"""Binary tables and matrices: Parquet, NumPy, SciPy and Matrix Market."""
 
 import io
 from collections.abc import Iterator
@@ -30,11 +30,12 @@ def undamaged(path: str, kind: str) -> Iterator[None]:
         raise ValueError(f"{path} is not a readable {kind} file ({cause}). Save it again.") from error
 
 
-def read_arrow(path: str, kind: str) -> Table:
-    """A Parquet or Feather table. A pandas index comes first, as it does in a CSV file."""
-    from pyarrow import feather, parquet
+def read_parquet(path: str) -> Table:
+    """A pandas index comes first, as it does in a CSV file."""
+    from pyarrow import parquet
 
-    data = parquet.ParquetFile(path).read() if kind == "Parquet" else feather.read_table(path)
+    with parquet.ParquetFile(path) as file:
+        data = file.read()
     named = list(zip(data.column_names, data.columns, strict=True))
     for index in (data.schema.pandas_metadata or {}).get("index_columns", []):
         if isinstance(index, str):

@@ -52,31 +52,14 @@ def read_dgl(path: str) -> GraphFile:
     return GraphFile(_table(path, {"id": np.arange(graph.num_nodes()), **nodes}), _table(path, edges), matrix)
 
 
-def read_xml(path: str) -> GraphFile:
+def read_graphml(path: str) -> GraphFile:
     import networkx
 
-    with pa.input_stream(path) as stream:
-        read = networkx.read_gexf if b"<gexf" in stream.read(4096) else networkx.read_graphml
-    return _from_networkx(path, read(path))
-
-
-def read_gml(path: str) -> GraphFile:
-    import networkx
-
-    return _from_networkx(path, networkx.read_gml(path, label="id"))
-
-
-def read_pajek(path: str) -> GraphFile:
-    import networkx
-
-    return _from_networkx(path, networkx.read_pajek(path))
-
-
-def _from_networkx(path: str, graph: Any) -> GraphFile:
     def as_table(roles: list[str], rows: list[dict[str, object]], defaults: dict[str, object]) -> Table:
-        names = dict.fromkeys([*roles, *(name for row in rows for name in row if name != "viz")])
+        names = dict.fromkeys([*roles, *(name for row in rows for name in row)])
         return _table(path, {name: [str(row.get(name, defaults.get(name, ""))) for row in rows] for name in names})
 
+    graph = networkx.read_graphml(path)
     nodes = [{**details, "id": node} for node, details in graph.nodes(data=True)]
     edges = [{**details, "source": source, "target": target} for source, target, details in graph.edges(data=True)]
     return GraphFile(
