@@ -36,7 +36,7 @@ def earlier_results(folder: Path, command: str, names: Collection[str]) -> list[
     if record.command not in (None, command):
         raise ValueError(f"{folder} holds the results of `sgc-dgl {record.command}`. Choose another --out.")
     own = [path for path in folder.iterdir() if record.vouches_for(path)]
-    for name in names if record.command else (*names, METRICS):
+    for name in names if record.command else (METRICS, *names):
         if os.path.lexists(folder / name) and folder / name not in own:
             why = "has changed since it was written by" if name in record.checksums else "was not written by"
             way_out = "Move it, or choose another --out."

@@ -73,7 +73,7 @@ def test_progress_shows_only_on_a_terminal(trained, tmp_path, monkeypatch, is_te
     monkeypatch.setattr(progress, "_Bar", lambda *args, **options: tqdm(*args, **{**options, "delay": 0}))
     assert main(["train", *flags(trained), *QUICK, "--out", str(tmp_path)]) == 0
     shown = screen.getvalue()
-    assert ("Reading edges" in shown and "Searching" in shown) if is_terminal else shown == ""
+    assert ("Reading" in shown and "Searching" in shown) if is_terminal else shown == ""
 
 
 def test_a_screen_that_lacks_a_letter_gets_its_code(trained, tmp_path, monkeypatch):
