@@ -33,7 +33,7 @@ def to_record(value: Any, arrays: dict[str, NDArray]) -> Any:
     if isinstance(value, Enum):
         return {"type": type(value).__name__, "fields": {"value": value.value}}
     if is_dataclass(value) or hasattr(value, "_asdict"):
-        fields = value._asdict() if isinstance(value, tuple) else asdict(value)  # type: ignore[attr-defined,arg-type]
+        fields = value._asdict() if isinstance(value, tuple) else asdict(value)  # type: ignore[attr-defined]
         records = {name: to_record(field, arrays) for name, field in fields.items()}
         return {"type": type(value).__name__, "fields": records}
     if isinstance(value, Mapping):

@@ -64,7 +64,7 @@ class Taming(NamedTuple):
         if not len(self.middle):
             capped = self.robust.transform(matrix)
             return capped if capped.size < SPARSE_BELOW * math.prod(capped.shape) else sp.csr_array(capped).toarray()
-        matrix = matrix.toarray() if sp.issparse(matrix) else matrix
+        matrix = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
         is_sentinel = self.robust.missing(matrix)
         has_far_values = (matrix.min(0) < self.low).any() or (matrix.max(0) > self.high).any()
         if not (has_far_values or is_sentinel.any() or len(self.robust.heavy)):

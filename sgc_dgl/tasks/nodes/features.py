@@ -4,7 +4,6 @@ from collections.abc import Sized
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -58,7 +57,7 @@ class Inputs(NamedTuple):
     @property
     def is_large(self) -> bool:
         n_rows, width = self.matrix.shape
-        n_stored = self.matrix.nnz if sp.issparse(self.matrix) else n_rows
+        n_stored = n_rows if isinstance(self.matrix, np.ndarray) else self.matrix.nnz
         return (self.links.given.num_edges + n_stored) * min(width, 128) > LARGE
 
 
@@ -122,7 +121,7 @@ class FeatureReader(NamedTuple):
 
         matrix = check_features(feat)
         _check_width(matrix, len(self.names or ()))
-        return DataFrame(matrix.toarray() if sp.issparse(matrix) else matrix, columns=self.names)
+        return DataFrame(matrix if isinstance(matrix, np.ndarray) else matrix.toarray(), columns=self.names)
 
 
 def count_nodes(graph: Graph, feat: Features | None, labels: object, at_least: int = 0) -> int | None:

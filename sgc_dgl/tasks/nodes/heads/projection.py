@@ -8,7 +8,6 @@ each row. No label is read.
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -122,4 +121,4 @@ def _columns(matrix: FeatureMatrix, columns: NDArray) -> FeatureMatrix:
 
 def _dense_columns(matrix: FeatureMatrix, columns: NDArray) -> NDArray:
     chosen = _columns(matrix, columns)
-    return chosen.toarray() if sp.issparse(chosen) else chosen
+    return chosen if isinstance(chosen, np.ndarray) else chosen.toarray()

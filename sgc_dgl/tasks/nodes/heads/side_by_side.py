@@ -50,7 +50,7 @@ class SideBySide:
     def candidates(self, kinds: Sequence[Reads], with_mlp: bool) -> dict[str, Candidate]:
         """Try the learners on each kind of row. With many labels, only the best on the first kind goes on."""
         learners = self._learners(with_mlp)
-        candidates = {}
+        candidates: dict[str, Candidate] = {}
         for reads in kinds:
             tried = {name: self._try(learner, reads) for name, learner in learners.items()}
             candidates |= {f"{name} on {reads.value}": candidate for name, candidate in tried.items()}

@@ -9,6 +9,7 @@ After the blocks come some columns on the shape of the graph around the node. Th
 That halves its memory, and rounds away differences that come only from the order of a sum, which a tree could split on.
 """
 
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -97,7 +98,7 @@ class HopTable(NamedTuple):
         neighbours = links.neighbours
         near = neighbours.mean(own)
         far = cache(lambda: neighbours.mean(near))
-        formulas = {
+        formulas: dict[str, Callable[[], Tensor]] = {
             "own": lambda: own,
             "near": lambda: near,
             "far": far,
