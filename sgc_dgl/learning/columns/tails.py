@@ -36,11 +36,11 @@ class Tails(NamedTuple):
         middle = np.nanmedian(sample, axis=0)
         sample = np.where(np.isnan(sample), middle, sample)
 
+        usual_low, usual_high = far_limits(sample, widths=0)
         low, high = far_limits(sample, widths=1)
         kept = Limits(*scaling.limits[:, candidates])
-        width = (high - low) / 3
-        with np.errstate(invalid="ignore"):  # A column that is nearly constant has no limits.
-            is_cut_short = (low + width < kept.low) | (high - width > kept.high)
+        is_cut_short = (usual_low < kept.low) | (usual_high > kept.high)
+        width = usual_high - usual_low  # It is infinite for a column that is nearly constant.
         has_tail = np.isfinite(width) & (is_cut_short | np.isin(candidates, scaling.heavy))
 
         low, high, middle, width = (array[has_tail] for array in (low, high, middle, width))

@@ -51,8 +51,10 @@ def test_kept_tails_are_linear_in_the_column(frame):
     features = ColumnEncoder.from_state(*fitted.state()).transform(table)
     _, linear, is_gap = features[:, fitted.slices_["spent"]].T
     np.testing.assert_array_equal(is_gap, frame["age"].isna())
-    assert np.corrcoef(linear[is_gap == 0], spent[is_gap == 0])[0, 1] > 0.97
-    assert np.corrcoef(features[:, fitted.slices_["visits"]][:, 1], spent[::-1])[0, 1] > 0.97
+    is_uncapped = spent < np.quantile(spent, 0.99)
+    visits = features[::-1, fitted.slices_["visits"]][:, 1]
+    for output, rows in (linear, is_uncapped & (is_gap == 0)), (visits, is_uncapped):
+        assert np.corrcoef(output[rows], spent[rows])[0, 1] == pytest.approx(1)
     np.testing.assert_array_equal(features[:, fitted.slices_["age"]], encode(frame["age"]))
 
 
