@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
     metrics |= {"seed": args.seed, "data": describe(data, found.encoder)}
 
     writers: dict[str, Writer] = {
-        "clusters.csv": partial(write_nodes, data=data, columns={"cluster": found.labels}),
+        "clusters.csv": partial(write_nodes, data=data, columns={"cluster": np.asarray(found.labels)}),
         "clusters.png": partial(draw_clusters, found=found),
     }
     if args.embeddings:

@@ -29,8 +29,8 @@ def draw_clusters(path: Path, found: Clustering) -> None:
 
 def _draw_nodes(axes: Axes, found: Clustering) -> None:
     shown = some_nodes(len(found.labels))
-    labels = found.labels[shown]
-    points = _in_two_dimensions(found.embedding[shown], labels)
+    labels = np.asarray(found.labels)[shown]
+    points = _in_two_dimensions(np.asarray(found.embedding)[shown], labels)
     palette = colormaps["tab20"](np.r_[0:20:2, 1:20:2])  # the strong colours, and then the pale ones
     colours = palette[labels % len(palette)]
     axes.scatter(points[:, 0], points[:, 1], s=dot_size(len(shown)), c=colours, alpha=0.75, linewidths=0)
