@@ -49,7 +49,7 @@ class Text(NamedTuple):
         encoded = pc.dictionary_encode(pc.utf8_trim_whitespace(_as_strings(cells)).fill_null(""))
         is_value = ~is_missing(encoded.dictionary)
         new_codes = np.where(is_value, is_value.cumsum() - 1, GAP).astype(np.int32)
-        return cls(encoded.dictionary.filter(is_value), new_codes[encoded.indices.to_numpy()])
+        return cls(pc.filter(encoded.dictionary, is_value), new_codes[encoded.indices.to_numpy()])
 
     @property
     def counts(self) -> NDArray[np.int64]:

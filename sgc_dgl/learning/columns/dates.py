@@ -51,7 +51,7 @@ def looks_like_dates(column: Text) -> bool:
 
 def find_day_first(text: pa.Array, earlier: bool | None = None) -> bool | None:
     """Whether the day precedes the month: as the cells tell, or else as `earlier`. None where it does not matter."""
-    days = pc.unique(_without_clock(text.filter(matches(text, _MAY_BE_IN_DOUBT)))).to_pylist()
+    days = pc.unique(_without_clock(pc.filter(text, matches(text, _MAY_BE_IN_DOUBT)))).to_pylist()
     day_first, month_first = (np.array([_midnight(day, order) for day in days]) for order in (True, False))
     only_day_first = np.flatnonzero(np.isnan(month_first) & ~np.isnan(day_first))
     only_month_first = np.flatnonzero(np.isnan(day_first) & ~np.isnan(month_first))

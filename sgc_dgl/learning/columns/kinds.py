@@ -117,8 +117,8 @@ def _looks_like_prose(text: Text, sample: pa.Array) -> bool:
 
 
 def _with_gap_words(column: Column, text: Text) -> Column:
-    strays = text.distinct.filter(np.isnan(column.parse(text.distinct)))
-    column.gap_words = sorted(strays.filter(~is_mistyped(strays)).to_pylist())
+    strays = pc.filter(text.distinct, np.isnan(column.parse(text.distinct)))
+    column.gap_words = sorted(pc.filter(strays, ~is_mistyped(strays)).to_pylist())
     return column
 
 

@@ -59,11 +59,11 @@ def parse_vectors(text: pa.Array) -> NDArray[np.float32] | None:
 
     The result is None unless all other cells are lists of numbers, of one length.
     """
-    start = text[:100].filter(~is_missing(text[:100]))
+    start = pc.filter(text[:100], ~is_missing(text[:100]))
     if len(start) and _split_vectors(start) is None:  # Most columns are ruled out at a glance.
         return None
     present = ~is_missing(text)
-    vectors = _split_vectors(text.filter(present)) if present.any() else None
+    vectors = _split_vectors(pc.filter(text, present)) if present.any() else None
     if vectors is None:
         return None
     matrix = np.full((len(text), vectors.shape[1]), np.nan, np.float32)
@@ -88,7 +88,7 @@ def _parse_distinct(text: pa.Array, decimal: str) -> NDArray[np.float64]:
     is_negative = _matches(before, "[-(]") | _matches(after, "-")
     is_unbalanced = _matches(before, r"\(") != _matches(after, r"\)")
     values = np.where(is_unbalanced, np.nan, np.where(is_negative, -values, values))
-    if len(pc.unique(unit.filter(~np.isnan(values)))) > 1:
+    if len(pc.unique(pc.filter(unit, ~np.isnan(values)))) > 1:
         values[_matches(unit, ".")] = np.nan
     return values
 

@@ -124,4 +124,4 @@ def _filled(columns: list[pa.ChunkedArray], numbers: NDArray[np.int64], may_be_p
     n_filled = int(is_filled.sum())
     if is_filled[:n_filled].all():
         return Rows([cells[:n_filled] for cells in columns], numbers[:n_filled])
-    return Rows([cells.filter(is_filled) for cells in columns], numbers[is_filled])
+    return Rows([pc.filter(cells, is_filled) for cells in columns], numbers[is_filled])

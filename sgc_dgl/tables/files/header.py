@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sgc_dgl.learning.columns.numbers import MISSING
 from sgc_dgl.tables.cells import are_numbers, fold, listing
@@ -53,7 +54,7 @@ def find_header(path: str, role: str, head: list[Row], clues: Clues) -> int:
     """The number of the last row above the data, which is the header or a title, or 0."""
     cells = pa.array({cell for row in head for cell in _judged(row.cells)}, pa.string())
     ids = clues.ids_among(cells)
-    values = ids | set(cells.filter(are_numbers(cells)).to_pylist())
+    values = ids | set(pc.filter(cells, are_numbers(cells)).to_pylist())
 
     lower = head[len(head) // 2 :]
     width, filled = usual(len(row.cells) for row in lower), usual(row.filled for row in lower)

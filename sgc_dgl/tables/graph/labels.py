@@ -39,8 +39,8 @@ def read_labels(numbers: NumberReader, position: int, rules: CellRules) -> tuple
     spellings = composed(written) if rules.exact_labels else canonical(written)
     markers = _NO_LABEL if rules.unlabelled is None else rules.unlabelled
     is_marker = is_missing(spellings, markers) | is_missing(written, markers)
-    is_unlabelled, classes = is_marker[codes], pc.unique(spellings.filter(~is_marker))
-    seen_markers = sorted(set(spellings.filter(is_marker).to_pylist()) - {""})
+    is_unlabelled, classes = is_marker[codes], pc.unique(pc.filter(spellings, ~is_marker))
+    seen_markers = sorted(set(pc.filter(spellings, is_marker).to_pylist()) - {""})
     if rules.unlabelled is None:
         _ask_about_sentinel(nodes, classes, seen_markers)
         if seen_markers:

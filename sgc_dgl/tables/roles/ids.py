@@ -42,7 +42,9 @@ class IdCandidates:
 
     def among(self, cells: pa.Array) -> set[str]:
         """The cells that some candidate holds."""
-        return {cell for position in self.positions for cell in cells.filter(self._hold(position, cells)).to_pylist()}
+        return {
+            cell for position in self.positions for cell in pc.filter(cells, self._hold(position, cells)).to_pylist()
+        }
 
     def may_start_with(self, mark: str) -> bool:
         return any(pc.starts_with(self.nodes.text(position), mark).true_count for position in self.positions)
@@ -76,7 +78,7 @@ class IdCandidates:
             return "The others are numbers. Pass `drop_unknown=True`, or list the nodes in `nodes=`."
         is_alike = pc.is_in(_loosely(ids), _loosely(pa.array([cell])))
         if is_alike.true_count:
-            return f"{nodes.path} has {ids.filter(is_alike)[0].as_py()!r}. Write the ids alike in both files."
+            return f"{nodes.path} has {pc.filter(ids, is_alike)[0].as_py()!r}. Write the ids alike in both files."
         if nodes.separator and cell == nodes.name(chosen):
             return f"It is in the row taken as the header of {nodes.path}. If that is a node, pass `nodes_header=0`."
         if re.fullmatch(r"\d\.\d+E\+\d+", cell):
