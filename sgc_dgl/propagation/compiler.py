@@ -26,6 +26,14 @@ def allows_breaks() -> bool:
         return False
 
 
+@torch.compiler.allow_in_graph
+def transformable(*args: Any) -> torch.Tensor:
+    """The op for a compiled `torch.func` transform. The compiler would refuse to look into its forward-mode rule."""
+    from sgc_dgl.propagation.ops import Polynomial
+
+    return Polynomial.apply(*args)
+
+
 def kept_operator(graph: Any, device: torch.device, self_loops: str, degree: str) -> Operator:
     """Build a `DGLGraph`'s operator while compiling, then read it from the graph, so that another graph is noticed."""
     _build(graph, device, self_loops, degree)

@@ -19,6 +19,7 @@ from sgc_dgl.graph.selection import as_vector
 from sgc_dgl.kernels import Matrix
 from sgc_dgl.kernels.horner import Hop, horner
 from sgc_dgl.kernels.matrix import summed_dtype
+from sgc_dgl.kernels.tracing import is_transforming
 from sgc_dgl.propagation import ops
 from sgc_dgl.propagation.autograd import ONE_HOP, Weights
 
@@ -98,8 +99,12 @@ def _call_op(graph: TracedGraph, backend: str, weights: tuple[float, ...], x: Te
     source = graph.source
     tensors, transposed = (source.tensors(), source.transposed) if isinstance(source, Operator) else ([source], False)
     options = list(weights), graph.self_loops, graph.degree, transposed, backend
-    if torch.compiler.is_compiling():
+    if torch.compiler.is_compiling() and not is_transforming():
         return ops.polynomial(x, tensors, *options)
+    if torch.compiler.is_dynamo_compiling():
+        from sgc_dgl.propagation.compiler import transformable
+
+        return transformable(x, options, *tensors)
     return ops.Polynomial.apply(x, options, *tensors)
 
 

@@ -5,8 +5,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sgc_dgl.kernels.cpu import dense
+from sgc_dgl import SSGCLayer, propagate
+from sgc_dgl.kernels.cpu import dense, dense_gradient, panels
 from sgc_dgl.kernels.cpu.dense_gradient import weight_gradients
+from tests.reference import GRAPHS, assert_close, dense_filter, dense_layer
 
 pytestmark = pytest.mark.skipif(not dense.suits(torch.ones(1, 1), torch.ones(1, 1)), reason="needs AVX2")
 
@@ -36,3 +38,21 @@ def test_an_infinite_row_does_not_reach_its_neighbours(width):
     tall = torch.ones(5, 70)
     tall[2] = torch.inf
     assert dense.product(tall, torch.ones(width, 70)).isfinite().all(1).tolist() == [True, True, False, True, True]
+
+
+@pytest.mark.parametrize("register", [32, 64], ids=["AVX2", "AVX-512"])
+@pytest.mark.parametrize(("depth", "width"), [(131, 7), (20, 9), (20, 41), (70, 250)])
+def test_the_shapes_that_each_processor_gets(monkeypatch, register, depth, width):
+    """The vectors name no instruction set, so any processor can run another's tiles and panels."""
+    for module in dense, panels:
+        monkeypatch.setattr(module, "register_bytes", lambda: register)
+    uncached = dense.strip_lanes.__wrapped__
+    for module in dense, dense_gradient:
+        monkeypatch.setattr(module, "strip_lanes", uncached)
+    edges, nodes = GRAPHS["random"]
+    layer, feat = SSGCLayer(depth, width, k=2), torch.randn(nodes, depth, requires_grad=True)
+    outs = layer(edges, feat), dense_layer(layer, edges, feat)
+    assert_close(*outs)
+    for pair in zip(*(torch.autograd.grad(y.sin().sum(), [feat, *layer.parameters()]) for y in outs), strict=True):
+        assert_close(*pair)
+    assert_close(propagate(edges, outs[0], (0, 1)), dense_filter(edges, outs[0], (0, 1)))

@@ -161,6 +161,13 @@ def test_func_transforms(form):
 
 
 @needs_ops
+def test_a_compiled_transform():
+    graph, layer, feat = prepare(EDGES, num_nodes=NODES), SSGCLayer(3, 2, k=2), torch.randn(NODES, 3)
+    ours = whole(func.grad(lambda feat: layer(graph, feat).sin().sum()))
+    assert_close(ours(feat), func.grad(lambda feat: dense_layer(layer, EDGES, feat).sin().sum())(feat))
+
+
+@needs_ops
 def test_func_on_every_back_end(runner):
     (backend, device), graph = runner, prepare(EDGES, num_nodes=NODES)
     feats = torch.randn(2, NODES, 3, device=device)

@@ -19,9 +19,11 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from sgc_dgl.kernels.cpu import llvm
+from sgc_dgl.kernels.cpu.llvm import I32, I64
+
 CACHE_LINE = 64
 LANES = (2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128)
-_I32, _I64, _VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
 
 
 @cache
@@ -70,7 +72,7 @@ register_model(Vector)(lambda manager, vector: models.PrimitiveModel(manager, ve
 @intrinsic
 def lanes_of(_: Any, like: Any) -> Any:
     """The number of lanes, as a constant."""
-    return types.int64(like), lambda *_: _I64(Vector.like(like).lanes)
+    return types.int64(like), lambda *_: I64(Vector.like(like).lanes)
 
 
 @intrinsic
@@ -102,7 +104,7 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
     """Write `vector` from `array.flat[at]` on."""
 
     def write(builder: Any, address: Any, piece: int, args: Any) -> None:
-        builder.store(_narrow(builder, builder.extract_value(args[2], piece), address), address, align=1)
+        builder.store(llvm.narrow(builder, builder.extract_value(args[2], piece), address), address, align=1)
 
     return types.void(array, types.int64, vector), _for_each_piece(vector, write)
 
@@ -112,12 +114,13 @@ def load_first(_: Any, array: Any, at: Any, count: Any, like: Any) -> Any:
     """`load` that reads only the first `count` lanes, and fills the others with zeros."""
 
     def read(builder: Any, address: Any, piece: int, args: Any) -> Any:
-        stored, mask = address.type.pointee, _mask(builder, vector, piece, args[2])
-        return _call(builder, f"llvm.masked.load.{_name(stored)}.p0", stored, address, _I32(1), mask, stored(None))
+        stored, mask = address.type.pointee, llvm.lanes_below(builder, piece * vector.step, vector.step, args[2])
+        name = f"llvm.masked.load.{llvm.type_name(stored)}.p0"
+        return llvm.call(builder, name, stored, address, I32(1), mask, stored(None))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         result = cgutils.alloca_once(builder, vector.llvm)
-        with builder.if_else(builder.icmp_signed(">=", args[2], _I64(vector.lanes)), likely=True) as (whole, part):
+        with builder.if_else(builder.icmp_signed(">=", args[2], I64(vector.lanes)), likely=True) as (whole, part):
             with whole:
                 builder.store(_for_each_piece(vector, _read)(context, builder, signature, args), result)
             with part:
@@ -133,13 +136,13 @@ def store_first(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
     """`store` that writes only the first `count` lanes. A masked store would take twenty cycles on AMD's AVX2."""
 
     def write(builder: Any, address: Any, piece: int, args: Any) -> None:
-        stored = _narrow(builder, builder.extract_value(args[3], piece), address)
-        left = builder.sub(args[2], _I64(piece * vector.step))
-        with builder.if_else(builder.icmp_signed(">=", left, _I64(vector.step)), likely=True) as (whole, part):
+        stored = llvm.narrow(builder, builder.extract_value(args[3], piece), address)
+        left = builder.sub(args[2], I64(piece * vector.step))
+        with builder.if_else(builder.icmp_signed(">=", left, I64(vector.step)), likely=True) as (whole, part):
             with whole:
                 builder.store(stored, address, align=1)
-            with part, builder.if_then(builder.icmp_signed(">", left, _I64(0))):
-                _store_by_halves(builder, stored, address, left)
+            with part, builder.if_then(builder.icmp_signed(">", left, I64(0))):
+                llvm.store_by_halves(builder, stored, address, left)
 
     return types.void(array, types.int64, types.int64, vector), _for_each_piece(vector, write)
 
@@ -164,7 +167,7 @@ def prefetch(_: Any, array: Any, at: Any, like: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         first = _address(context, builder, signature, args)
         for lane in range(0, Vector.like(like).lanes, CACHE_LINE * 8 // array.dtype.bitwidth):
-            _fetch(builder, builder.gep(first, [_I64(lane)]))
+            llvm.fetch(builder, builder.gep(first, [I64(lane)]))
 
     return types.void(array, types.int64, like), emit
 
@@ -174,7 +177,7 @@ def prefetch_line(_: Any, array: Any, at: Any) -> Any:
     """`prefetch` for one cache line."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        _fetch(builder, _address(context, builder, signature, args))
+        llvm.fetch(builder, _address(context, builder, signature, args))
 
     return types.void(array, types.int64), emit
 
@@ -184,9 +187,9 @@ def sum_lanes(_: Any, vector: Any) -> Any:
     """The sum of a vector's lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        number, name = vector.piece.element, f"llvm.vector.reduce.fadd.{_name(vector.piece)}"
+        number, name = vector.piece.element, f"llvm.vector.reduce.fadd.{llvm.type_name(vector.piece)}"
         total = reduce(builder.fadd, cgutils.unpack_tuple(builder, args[0]))
-        return _call(builder, name, number, number(-0.0), total, fastmath=("reassoc",))
+        return llvm.call(builder, name, number, number(-0.0), total, fastmath=("reassoc",))
 
     return vector.dtype(vector), emit
 
@@ -206,7 +209,8 @@ def _define(operation: Any, instruction: str) -> None:
         if other == vector:
             rights = cgutils.unpack_tuple(builder, args[1])
         else:
-            rights = [_splat(builder, context.cast(builder, args[1], other, vector.dtype), vector.step)] * len(lefts)
+            number = context.cast(builder, args[1], other, vector.dtype)
+            rights = [llvm.splat(builder, number, vector.step)] * len(lefts)
         apply = getattr(builder, instruction)
         return cgutils.pack_array(
             builder, [apply(*pair, flags=("contract",)) for pair in zip(lefts, rights, strict=True)]
@@ -224,10 +228,10 @@ def _for_each_piece(vector: Vector, action: Callable[..., Any]) -> Callable[...,
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         stored = ir.VectorType(context.get_data_type(signature.args[0].dtype), vector.step)
         first = builder.bitcast(_address(context, builder, signature, args), stored.as_pointer())
-        results = [action(builder, builder.gep(first, [_I64(piece)]), piece, args) for piece in vector.pieces]
+        results = [action(builder, builder.gep(first, [I64(piece)]), piece, args) for piece in vector.pieces]
         if signature.return_type != vector:
             return None
-        return cgutils.pack_array(builder, [_widen(builder, result, vector) for result in results])
+        return cgutils.pack_array(builder, [llvm.widen(builder, result, vector.piece) for result in results])
 
     return emit
 
@@ -236,65 +240,6 @@ def _read(builder: Any, address: Any, piece: int, args: Any) -> Any:
     return builder.load(address, align=1)
 
 
-def _store_by_halves(builder: Any, piece: Any, address: Any, count: Any) -> None:
-    """Write the first `count` lanes, fewer than the piece has, with one store for each bit of `count`."""
-    half = piece.type.count // 2
-    if half == 0:
-        return
-    lanes = ir.VectorType(_I32, half)
-    low = builder.shuffle_vector(piece, piece, lanes(list(range(half))))
-    high = builder.shuffle_vector(piece, piece, lanes(list(range(half, 2 * half))))
-    address = builder.bitcast(address, low.type.as_pointer())
-    writes_low = builder.icmp_unsigned("!=", builder.and_(count, _I64(half)), _I64(0))
-    with builder.if_then(writes_low):
-        builder.store(low, address, align=1)
-    after = builder.gep(address, [builder.zext(writes_low, _I64)])
-    _store_by_halves(builder, builder.select(writes_low, high, low), after, count)
-
-
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """The address of `array.flat[at]`, where those are a call's first two arguments."""
     return builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]])
-
-
-def _fetch(builder: Any, address: Any) -> None:
-    line = builder.bitcast(address, ir.IntType(8).as_pointer())
-    _call(builder, "llvm.prefetch.p0", _VOID, line, _I32(0), _I32(3), _I32(1))
-
-
-def _splat(builder: Any, number: Any, lanes: int) -> Any:
-    blank = ir.VectorType(number.type, lanes)(ir.Undefined)
-    first = builder.insert_element(blank, number, _I32(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(_I32, lanes)(None))
-
-
-def _mask(builder: Any, vector: Vector, piece: int, count: Any) -> Any:
-    lanes = ir.VectorType(_I32, vector.step)([piece * vector.step + lane for lane in range(vector.step)])
-    return builder.icmp_signed("<", lanes, _splat(builder, builder.trunc(count, _I32), vector.step))
-
-
-def _name(piece: ir.VectorType) -> str:
-    return f"v{piece.count}{piece.element.intrinsic_name}"
-
-
-def _widen(builder: Any, stored: Any, vector: Vector) -> Any:
-    """A bfloat16 is the upper half of a float32."""
-    if stored.type == vector.piece:
-        return stored
-    words = ir.VectorType(_I32, vector.step)
-    return builder.bitcast(builder.shl(builder.zext(stored, words), words(16)), vector.piece)
-
-
-def _narrow(builder: Any, piece: Any, address: Any) -> Any:
-    """Round to the nearest bfloat16, ties to even, if that is what `address` holds."""
-    if piece.type == address.type.pointee:
-        return piece
-    words = ir.VectorType(_I32, piece.type.count)
-    bits = builder.select(builder.fcmp_unordered("uno", piece, piece), words(0x7FC00000), builder.bitcast(piece, words))
-    half = builder.add(words(0x7FFF), builder.and_(builder.lshr(bits, words(16)), words(1)))
-    return builder.trunc(builder.lshr(builder.add(bits, half), words(16)), address.type.pointee)
-
-
-def _call(builder: Any, name: str, result: Any, *operands: Any, **flags: Any) -> Any:
-    kind = ir.FunctionType(result, [operand.type for operand in operands])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands, **flags)
