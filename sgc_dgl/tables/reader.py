@@ -18,7 +18,7 @@ from sgc_dgl.tables.files import Clues, GraphFile, TextFile, open_features, open
 from sgc_dgl.tables.files.tidy import COMMENT_MARKS
 from sgc_dgl.tables.graph.assembly import assemble
 from sgc_dgl.tables.graph.edges import adjacency, look_up_edges
-from sgc_dgl.tables.graph.false_rows import refuse_false_nodes, refuse_short_rows
+from sgc_dgl.tables.graph.false_rows import refuse_false_nodes, refuse_row_of_counts, refuse_short_rows
 from sgc_dgl.tables.graph.index import IdIndex
 from sgc_dgl.tables.graph.nodes import nodes_of_edges, refuse_other_numbering, sort_by_id, without_blank_end
 from sgc_dgl.tables.layout import CellRules, EdgeRules, Layout, Task
@@ -111,6 +111,8 @@ def read_graph(
     # Step 3: from roles to a graph.
     advice = None if drop_unknown else partial(candidates.advice_on_unknown, id_column, sample, edge_roles[:2])
     pairs, weights = look_up_edges(edge_table, edge_roles, index, edge_rules.directed, advice)
+    if may_ask and sample.separator and sample.names is None and edges_header is None:
+        refuse_row_of_counts(sample, edge_roles[:2], len(order), len(pairs))
     if node_table.separator:
         refuse_short_rows(node_table, node_roles)
         refuse_false_nodes(node_table, node_roles, order, pairs, node_table.names is None and nodes_header is None)

@@ -106,3 +106,10 @@ def test_unknown_nodes_are_dropped_only_on_request_and_counted(answers):
 def test_bad_edges_are_refused(read, edges, options, message):
     with pytest.raises(ValueError, match=r"edges\.csv.*" + message):
         read(edges, **options)
+
+
+def test_a_first_row_that_counts_the_nodes_and_edges_is_a_question(read):
+    edges = "12 11\n" + "".join(f"{node} {node + 1}\n" for node in range(11))
+    with pytest.raises(ValueError, match=r"may count the nodes and the edges.*edges_header=1.*edges_header=0"):
+        read(edges, None)
+    assert [len(read(edges, None, edges_header=header).ids) for header in (1, 0)] == [12, 13]

@@ -1,4 +1,4 @@
-"""Rows of a text table that look like nodes and are none, or whose cells have slipped into other columns."""
+"""Rows of a text table that look like nodes or edges and are none, or whose cells have slipped into other columns."""
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,7 @@ from sgc_dgl.tables.layout import NodeRoles
 from sgc_dgl.tables.table import Table
 
 _TOTALS = ("total", "totals", "total:", "sum", "grand total")
+_FEWEST_COUNTED = 10  # In a smaller graph, a real edge fits the counts by chance.
 
 
 def refuse_short_rows(nodes: Table, roles: NodeRoles) -> None:
@@ -55,6 +56,15 @@ def refuse_false_nodes(
         is_sure = len(are_sums) > 1 or (len(are_sums) == 1 and last > 20)  # One small sum may fit by chance.
         if (is_sure and all(are_sums)) or fold(nodes.text(roles.id)[last].as_py()) in _TOTALS:
             raise nodes.error(last, "this row is the total of those above it, and not a node. Delete it.")
+
+
+def refuse_row_of_counts(edges: Table, ends: tuple[int, int], n_nodes: int, n_edges: int) -> None:
+    """Some edge lists begin with their numbers of nodes and of edges, which read as one more edge."""
+    nodes_said, edges_said = (parse_numbers(edges.text(position, 1))[0] for position in ends)
+    is_node_count = n_nodes - 2 <= nodes_said <= n_nodes  # The two counts may have become nodes themselves.
+    if is_node_count and edges_said == n_edges - 1 >= _FEWEST_COUNTED:
+        way_out = f"Pass `edges_header={edges.rows[0]}` if it does, and `edges_header=0` if it is an edge."
+        raise edges.error(0, f"this row may count the nodes and the edges. {way_out}")
 
 
 def _holds_numbers(nodes: Table, position: int) -> bool:
