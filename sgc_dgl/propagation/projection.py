@@ -25,7 +25,8 @@ def project(x: Tensor, weight: Tensor, bias: Tensor | None = None, rows: Tensor 
     if is_sparse and x.ndim == x.sparse_dim() == 2:  # torch multiplies only sparse matrices.
         return _sparse_product(select_rows(x, rows), weight, bias).to(cast or x.dtype)
     if is_sparse or is_traced() or not dense.suits(x, weight):
-        return torch.nn.functional.linear(select_rows(x, rows).to_dense(), weight, bias)
+        chosen = select_rows(x, rows)
+        return torch.nn.functional.linear(chosen.to_dense() if is_sparse else chosen, weight, bias)
     if rows is not None and not (x.ndim == 2 and x.is_contiguous() and len(rows) and not x.requires_grad):
         return project(select_rows(x, rows), weight, bias)
     tall = x if x.ndim == 2 else x.reshape(-1, x.shape[-1])

@@ -23,7 +23,7 @@ def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
 @jit
 def _to_next_line(raw: np.ndarray) -> int:
     """Python takes ten times as long to find an array's address."""
-    return -np.int64(raw.ctypes.data) % CACHE_LINE
+    return int(-np.int64(raw.ctypes.data) % CACHE_LINE)
 
 
 def as_array(tensor: torch.Tensor) -> np.ndarray:

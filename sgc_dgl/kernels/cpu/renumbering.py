@@ -107,4 +107,4 @@ def _has_near_neighbours(indptr: np.ndarray, indices: np.ndarray) -> bool:
     """Whether the graph's own order already keeps most neighbours within a window, as a crawl's or a batch's does."""
     entries = np.arange(0, len(indices), len(indices) // 1000 + 1)
     rows = np.searchsorted(indptr, entries, side="right") - 1
-    return 2 * np.count_nonzero(abs(indices[entries] - rows) < WINDOW // 2) >= len(entries)
+    return bool(2 * np.count_nonzero(abs(indices[entries] - rows) < WINDOW // 2) >= len(entries))
