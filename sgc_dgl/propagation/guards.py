@@ -19,6 +19,11 @@ def guarded(function: Callable[..., Any], given: Arguments, *options: Any, cache
 
     `torch.compile` traces what loses nothing by it. Unless `fullgraph` forbids that, the rest is one opaque step.
     """
+    if torch.jit.is_tracing():
+        raise RuntimeError(
+            "torch.jit.trace, and the ONNX exporter that uses it, cannot see into the hops, and would keep the "
+            "example's result. Use torch.export, or propagate first and trace model.head."
+        )
     if HAS_CUSTOM_OPS and is_compiling():
         if not torch.compiler.is_dynamo_compiling():
             _refuse_onnx()
@@ -40,11 +45,6 @@ def _traces_well(given: Arguments) -> bool:
 
 
 def _run(function: Callable[..., Any], given: Arguments, *options: Any) -> Any:
-    if torch.jit.is_tracing():
-        raise RuntimeError(
-            "torch.jit.trace, and the ONNX exporter that uses it, cannot see into the hops, and would keep the "
-            "example's result. Use torch.export, or propagate first and trace model.head."
-        )
     if not HAS_CUSTOM_OPS and is_transforming():
         raise RuntimeError(f"torch.func needs torch 2.4 or later to follow the hops, but this is {torch.__version__}.")
     try:

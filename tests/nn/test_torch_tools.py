@@ -95,6 +95,7 @@ def test_fullgraph_on_a_heterograph(dgl):
     torch.testing.assert_close(whole(layer)(prepare(graph), feat), layer(graph, feat))
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 12) and not HAS_CUSTOM_OPS, reason="this torch cannot compile on 3.12")
 def test_without_fullgraph_a_dgl_graph_is_one_opaque_step(dgl, device):
     graph, feat = dgl.graph(tuple(EDGES), num_nodes=NODES), torch.randn(NODES, 4, device=device)
     layer = SSGCLayer(4, 2, k=16).to(device)

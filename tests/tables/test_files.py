@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
@@ -67,7 +68,7 @@ def test_a_matrix_stands_beside_the_columns_of_the_table(read, tmp_path, is_spar
     in_order = matrix[[0, 4, 1, 3, 2]]
     assert_is_sample(data, features=np.c_[FEATURES, in_order])
     assert list(data.features) == ["age", "score", "features"]
-    assert data.features["features"][1] == ([(0, 8), (1, 9)] if is_sparse else [8, 9])
+    assert pa.array(data.features["features"])[1].as_py() == ([(0, 8), (1, 9)] if is_sparse else [8, 9])
 
 
 @pytest.mark.parametrize("save", [np.save, lambda file, matrix: sparse.save_npz(file, sparse.coo_matrix(matrix))])
