@@ -142,7 +142,9 @@ def depends_on(graph, degrees, batch):
 def compare_accuracy(seeds=5):
     print_header("Test accuracy of SGC, mean of five seeds", "Whole graph", "Sampled, [10, 10]")
     cora, computers, split = datasets.load("cora"), stored("amazon_cs"), stored("amazon_cs_split")
-    computers_parts = (torch.from_numpy(part).long() for part in (computers["labels"], split["train"], split["valid"], split["test"]))
+    computers_parts = (
+        torch.from_numpy(part).long() for part in (computers["labels"], split["train"], split["valid"], split["test"])
+    )
     for name, graph, feat, (labels, *parts) in [
         ("Cora", cora.graph, cora.feat.to_dense(), (cora.labels, cora.train.nonzero()[:, 0], cora.val, cora.test)),
         ("Amazon Computers", as_graph(*real("amazon_cs")), stored_features(computers), tuple(computers_parts)),
