@@ -1,6 +1,7 @@
 """Making `import sgc_dgl`, which does not load torch, enough for `torch.export` to find the package's ops."""
 
 import sys
+from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 
@@ -17,5 +18,7 @@ def register_ops_with_export() -> None:
 
 
 def _register(_: ModuleType) -> None:
+    """This runs inside torch's own import, which must not fail for our sake. A traced layer raises the error again."""
     if not getattr(sys.modules["torch"].__spec__, "_initializing", False):  # Or torch is not ready for them.
-        import_module("sgc_dgl.propagation.exporting")
+        with suppress(Exception):
+            import_module("sgc_dgl.propagation.exporting")

@@ -36,7 +36,10 @@ def _check_scipy(matrix: Any) -> None:
 def _check_torch(matrix: Any) -> None:
     layout = str(matrix.layout).removeprefix("torch.sparse_")
     if layout == "coo":
-        _check_coordinates(matrix._indices(), matrix.shape, len(matrix._values()))
+        from sgc_dgl.torch_internals import coo_parts  # A program that has only SciPy's matrices need not load torch.
+
+        indices, values = coo_parts(matrix)
+        _check_coordinates(indices, matrix.shape, len(values))
     elif layout in ("csr", "csc", "bsr", "bsc"):
         by_row = layout.endswith("r")
         offsets = matrix.crow_indices() if by_row else matrix.ccol_indices()

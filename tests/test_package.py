@@ -1,6 +1,7 @@
 """What importing and installing the package must and must not do."""
 
 import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -43,7 +44,7 @@ except ValueError as error: print(error)
 
 LEVELS = [
     *("cli", "tables datasets", "tasks", "learning", "nn", "propagation", "graph", "kernels"),
-    "atomic compat export_hook filters progress sparse_checks",
+    "atomic compat export_hook filters progress sparse_checks torch_internals",
 ]
 
 
@@ -59,3 +60,9 @@ def test_imports_point_one_way():
                 used = {name.split(".")[1] for name in names if name.startswith("sgc_dgl.")} - {"__version__"}
                 upwards += [(path.name, name) for name in used if level.get(name, -1) < level[home]]
     assert upwards == []
+
+
+def test_torchs_private_api_is_used_in_one_file():
+    private = re.compile(r"torch[\w.]*\._[a-zA-Z]|from torch[\w.]* import _|\._(indices|values|nnz)\(|\._\w+_hooks")
+    users = [path.name for path in Path(sgc_dgl.__file__).parent.rglob("*.py") if private.search(path.read_text())]
+    assert sorted(users) == ["export_hook.py", "torch_internals.py"]  # The first only names modules to wait for.

@@ -17,7 +17,7 @@ from sgc_dgl.kernels.cpu.memory import quick
 from sgc_dgl.kernels.fingerprint import fingerprint
 from sgc_dgl.kernels.matrix import summed_dtype
 from sgc_dgl.kernels.memo import Memoizing, lasting
-from sgc_dgl.kernels.tracing import is_compiling
+from sgc_dgl.torch_internals import is_compiling
 
 SELF_LOOPS = ("missing", "always", "none")
 DEGREES = ("in", "out", "both")

@@ -12,7 +12,7 @@ from sgc_dgl.graph.schema import EdgeWeight, Relation, Schema
 from sgc_dgl.kernels import Pattern
 from sgc_dgl.kernels.cpu.entries import row_sums
 from sgc_dgl.kernels.cpu.memory import as_array
-from sgc_dgl.kernels.tracing import is_traced
+from sgc_dgl.torch_internals import is_traced
 
 CPU = torch.device("cpu")
 

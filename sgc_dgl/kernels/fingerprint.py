@@ -15,6 +15,7 @@ from torch import Tensor
 from sgc_dgl.kernels import triton_runs_on
 from sgc_dgl.kernels.jit import jit, parallel_jit
 from sgc_dgl.kernels.threads import threads
+from sgc_dgl.torch_internals import coo_parts
 
 STRIDE, FIRST, SECOND = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)
 WORD_SECONDS, BLOCK = 1e-9, 2048
@@ -28,8 +29,7 @@ def fingerprint(tensor: Tensor | None) -> Hashable:
     if tensor.layout == torch.sparse_csr:
         parts = [tensor.crow_indices(), tensor.col_indices(), tensor.values()]
     elif tensor.layout != torch.strided:
-        entries = tensor.to_sparse_coo()
-        parts = [entries._indices(), entries._values()]
+        parts = [*coo_parts(tensor.to_sparse_coo())]
     else:
         parts = [tensor]
     return tensor.layout, tensor.shape, tensor.dtype, tensor.device, *map(_digest, parts)

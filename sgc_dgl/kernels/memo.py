@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from sgc_dgl.kernels.tracing import has_wrappers
+from sgc_dgl.torch_internals import has_wrappers
 
 Result = TypeVar("Result")
 

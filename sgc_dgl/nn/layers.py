@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from sgc_dgl import filters
 from sgc_dgl.graph import IN, MISSING, EdgeWeight, Graph, check_normalization
 from sgc_dgl.kernels import check_backend
-from sgc_dgl.kernels.tracing import is_traced
 from sgc_dgl.nn.cache import Cache
 from sgc_dgl.nn.order import is_plain, projects_first
 from sgc_dgl.propagation.autograd import Weights, is_learnt, keeps_own
@@ -20,6 +19,7 @@ from sgc_dgl.propagation.call import Call, Result, run_filter
 from sgc_dgl.propagation.features import dense_rows
 from sgc_dgl.propagation.guards import guarded
 from sgc_dgl.propagation.projection import project, select_rows
+from sgc_dgl.torch_internals import is_traced
 
 
 class FilterLayer(nn.Module):

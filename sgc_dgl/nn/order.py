@@ -2,11 +2,11 @@
 
 import torch
 from torch import nn
-from torch.nn.modules import module as torch_module
 
 from sgc_dgl.graph import Route
 from sgc_dgl.graph.route import hop_cost
 from sgc_dgl.propagation.call import Call
+from sgc_dgl.torch_internals import has_hooks
 
 BACKWARD_START = 6e8  # A GPU moves this many numbers in the time it takes to start the hops from autograd's thread.
 MULTIPLY_COST, COPY_COST = 0.25, 4  # Of one multiplication and of copying one number, against gathering one.
@@ -14,13 +14,7 @@ MULTIPLY_COST, COPY_COST = 0.25, 4  # Of one multiplication and of copying one n
 
 def is_plain(fc: nn.Module) -> bool:
     """Hooks, pruning and adapters act when `fc` is called, so only a plain one may be taken apart."""
-    has_hooks = fc._forward_pre_hooks or fc._forward_hooks or fc._backward_pre_hooks or fc._backward_hooks
-    return type(fc) is nn.Linear and not (has_hooks or "forward" in fc.__dict__ or _has_global_hooks())
-
-
-def _has_global_hooks() -> bool:
-    forward = torch_module._global_forward_pre_hooks or torch_module._global_forward_hooks
-    return bool(forward or torch_module._global_backward_pre_hooks or torch_module._global_backward_hooks)
+    return type(fc) is nn.Linear and not (has_hooks(fc) or "forward" in fc.__dict__)
 
 
 def projects_first(fc: nn.Linear, call: Call, route: Route, k: int, flows_back: bool) -> bool:

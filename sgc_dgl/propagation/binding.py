@@ -12,9 +12,9 @@ from sgc_dgl.graph.blocks import as_blocks, sample_of
 from sgc_dgl.graph.edges import refuse_other_libraries
 from sgc_dgl.graph.parent import CPU, Parent
 from sgc_dgl.graph.schema import Schema
-from sgc_dgl.kernels.tracing import is_compiling, is_traced
 from sgc_dgl.propagation.call import Call
 from sgc_dgl.propagation.features import Features, check_features
+from sgc_dgl.torch_internals import is_compiling, is_traced
 
 if TYPE_CHECKING:
     from dgl import DGLGraph

@@ -11,11 +11,11 @@ from sgc_dgl.graph import Operator, Route, route_to
 from sgc_dgl.kernels import choose_backend
 from sgc_dgl.kernels.horner import Hop, horner
 from sgc_dgl.kernels.matrix import summed_dtype
-from sgc_dgl.kernels.tracing import is_traced
 from sgc_dgl.propagation import autograd
 from sgc_dgl.propagation.autograd import ONE_HOP, Weights
 from sgc_dgl.propagation.features import Features, Reader, dense_rows
 from sgc_dgl.propagation.projection import select_rows
+from sgc_dgl.torch_internals import is_traced
 
 Result: TypeAlias = Any
 """A tensor, or for a dict of features a dict of them. It is not a union, so that callers need not narrow it."""

@@ -4,8 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.utils.weak import WeakIdKeyDictionary
 
 from sgc_dgl.graph import Operator, operator_for
+from sgc_dgl.torch_internals import allows_graph_breaks, current_compilation
+
+_compiled_for: dict[int | None, Any] = {}  # For each function, the compilation that first met each graph.
 
 
 @torch.compiler.disable
@@ -16,14 +20,8 @@ def opaque(function: Callable[..., Any], *args: Any) -> Any:
 
 @torch.compiler.assume_constant_result
 def allows_breaks() -> bool:
-    """Whether `fullgraph` is off. torch has no public way to ask; if this one goes, everything is traced."""
-    try:
-        from torch._dynamo.symbolic_convert import InstructionTranslator
-
-        translator = InstructionTranslator.current_tx()
-        return not (translator.one_graph or getattr(translator, "error_on_graph_break", False))
-    except (ImportError, AttributeError):
-        return False
+    """Whether `fullgraph` is off."""
+    return allows_graph_breaks()
 
 
 @torch.compiler.allow_in_graph
@@ -42,4 +40,19 @@ def kept_operator(graph: Any, device: torch.device, self_loops: str, degree: str
 
 @torch.compiler.assume_constant_result
 def _build(graph: Any, device: torch.device, self_loops: str, degree: str) -> None:
+    _refuse_endless_graphs(graph)
     operator_for(graph, None, device, self_loops, degree)
+
+
+def _refuse_endless_graphs(graph: Any) -> None:
+    """The compiler starts again for each `DGLGraph`, and gives up after a few. Say why, while this still runs."""
+    function, earlier, limit = current_compilation()
+    if earlier == 0:
+        _compiled_for.pop(function, None)
+    seen = _compiled_for.setdefault(function, WeakIdKeyDictionary())
+    first_met = seen.setdefault(graph._graph, earlier)
+    if first_met == earlier > 0 and earlier + 1 >= limit:
+        raise RuntimeError(
+            f"With fullgraph=True, torch compiles anew for each DGLGraph, and only {limit} times. "
+            "Pass prepare(graph) or graph.edges() in its place, made outside the compiled function."
+        )

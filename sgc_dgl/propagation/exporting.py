@@ -5,12 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from torch import Tensor
-from torch.utils import _pytree as pytree
 
 from sgc_dgl.graph import Operator
 from sgc_dgl.graph.schema import Schema
 from sgc_dgl.kernels import Pattern
-from sgc_dgl.kernels.tracing import HAS_CUSTOM_OPS
+from sgc_dgl.torch_internals import HAS_CUSTOM_OPS, pytree
 
 
 def _flatten(operator: Operator) -> tuple[list[Any], str]:

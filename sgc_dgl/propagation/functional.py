@@ -7,11 +7,11 @@ from torch import Tensor
 
 from sgc_dgl import filters
 from sgc_dgl.graph import IN, MISSING, EdgeWeight, Graph
-from sgc_dgl.kernels.tracing import is_traced
 from sgc_dgl.propagation.autograd import Weights, keeps_own
 from sgc_dgl.propagation.binding import Arguments, Feat, GraphOrBlocks, Selection, bind
 from sgc_dgl.propagation.call import Result, run_hops
 from sgc_dgl.propagation.guards import guarded
+from sgc_dgl.torch_internals import is_traced
 
 
 def propagate(

@@ -10,8 +10,8 @@ from sgc_dgl.compat import is_dgl_graph
 from sgc_dgl.graph import Operator
 from sgc_dgl.graph.blocks import as_blocks
 from sgc_dgl.graph.edges import is_edge_list
-from sgc_dgl.kernels.tracing import HAS_CUSTOM_OPS, is_compiling, is_transforming
 from sgc_dgl.propagation.binding import Arguments
+from sgc_dgl.torch_internals import HAS_CUSTOM_OPS, coo_parts, is_compiler_loaded, is_compiling, is_transforming
 
 
 def guarded(function: Callable[..., Any], given: Arguments, *options: Any, caches: bool = False) -> Any:
@@ -32,7 +32,7 @@ def guarded(function: Callable[..., Any], given: Arguments, *options: Any, cache
 
         if not compiler.allows_breaks() or (_traces_well(given) and not caches):
             return function(given, *options)
-    elif "torch._dynamo" not in sys.modules:
+    elif not is_compiler_loaded():
         return _run(function, given, *options)
     from sgc_dgl.propagation import compiler
 
@@ -73,4 +73,6 @@ def _count_edges(graph: Any) -> int:
         return len(graph[0])
     if is_dgl_graph(graph) or as_blocks(graph):
         return sum(part.num_edges() for part in as_blocks(graph) or [graph])
-    return graph._nnz() if isinstance(graph, torch.Tensor) else graph.nnz
+    if isinstance(graph, torch.Tensor):
+        return len(coo_parts(graph)[1] if graph.layout == torch.sparse_coo else graph.values())
+    return graph.nnz

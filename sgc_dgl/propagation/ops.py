@@ -15,10 +15,17 @@ from sgc_dgl.graph.normalization import check_weight_values
 from sgc_dgl.kernels import Pattern, choose_backend
 from sgc_dgl.propagation import autograd
 
+# Up to torch 2.6, this cannot be inferred from the annotations.
+_SCHEMA = (
+    "(Tensor x, Tensor[] graph, float[] weights, str self_loops, str degree, bool transposed, str backend) -> Tensor"
+)
+# The ops wait for the host and keep memory between calls, so a CUDA graph must leave them out. The tag is torch 2.8's.
+_TAGS: dict[str, Any] = {"tags": (torch.Tag.cudagraph_unsafe,)} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
+
 _prepared = WeakIdKeyDictionary()
 
 
-@torch.library.custom_op("sgc_dgl::polynomial", mutates_args=())
+@torch.library.custom_op("sgc_dgl::polynomial", mutates_args=(), schema=_SCHEMA, **_TAGS)
 def polynomial(
     x: Tensor, graph: list[Tensor], weights: list[float], self_loops: str, degree: str, transposed: bool, backend: str
 ) -> Tensor:
@@ -33,7 +40,7 @@ def polynomial(
         return autograd.polynomial(kernels, matrix.T if transposed else matrix, x, tuple(weights)).contiguous()
 
 
-@torch.library.custom_op("sgc_dgl::check", mutates_args=())
+@torch.library.custom_op("sgc_dgl::check", mutates_args=(), **_TAGS)
 def check(tensor: Tensor, name: str, num_nodes: int) -> Tensor:
     """Run the eager check of the argument `name`. The result is a zero to add to it, so that no compiler drops this."""
     if name == "graph":

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from sgc_dgl.kernels.cpu import dense
 from sgc_dgl.kernels.cpu.dense_gradient import weight_gradients
-from sgc_dgl.kernels.tracing import is_traced
+from sgc_dgl.torch_internals import is_traced
 
 
 def project(x: Tensor, weight: Tensor, bias: Tensor | None = None, rows: Tensor | None = None) -> Tensor:

@@ -19,9 +19,9 @@ from sgc_dgl.graph.selection import as_vector
 from sgc_dgl.kernels import Matrix
 from sgc_dgl.kernels.horner import Hop, horner
 from sgc_dgl.kernels.matrix import summed_dtype
-from sgc_dgl.kernels.tracing import is_transforming
 from sgc_dgl.propagation import ops
 from sgc_dgl.propagation.autograd import ONE_HOP, Weights
+from sgc_dgl.torch_internals import is_transforming
 
 
 @dataclass(frozen=True)

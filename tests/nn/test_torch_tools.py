@@ -8,7 +8,8 @@ import torch
 from torch import func
 
 from sgc_dgl import SSGC, SGCLayer, SSGCLayer, filters, hop_features, prepare, propagate
-from sgc_dgl.kernels.tracing import HAS_CUSTOM_OPS
+from sgc_dgl.torch_internals import HAS_CUSTOM_OPS
+from tests.processes import run
 from tests.reference import GRAPHS, assert_close, dense_filter, dense_layer, random_edges
 
 EDGES, NODES = GRAPHS["random"]
@@ -49,6 +50,20 @@ def assert_same_with_gradients(out, expected, leaves):
     assert_close(out, expected)
     for pair in zip(*(torch.autograd.grad(y.sin().sum(), leaves) for y in (out, expected)), strict=True):
         assert_close(*pair)
+
+
+@needs_ops
+@pytest.mark.parametrize("broken", [False, True], ids=["ops register", "ops cannot register"])
+def test_importing_the_package_leaves_other_models_alone(broken):
+    run(f"""
+import sys, sgc_dgl, torch
+if {broken}:
+    sys.modules["sgc_dgl.propagation.ops"] = None
+model, x = torch.nn.Linear(3, 2), torch.randn(4, 3)
+torch.testing.assert_close(torch.compile(model, backend="aot_eager")(x), model(x))
+torch.testing.assert_close(torch.export.export(model, (x,)).module()(x), model(x))
+assert hasattr(torch.ops.sgc_dgl, "polynomial") != {broken}
+""")
 
 
 @needs_ops

@@ -8,7 +8,7 @@ import torch
 
 from sgc_dgl.kernels.cpu.simd import CACHE_LINE
 from sgc_dgl.kernels.jit import jit
-from sgc_dgl.kernels.tracing import has_wrappers
+from sgc_dgl.torch_internals import has_wrappers
 
 
 def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:

@@ -126,5 +126,6 @@ def edge_dots(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
             width=width,
             LANES=lanes,
             ROWS=entries,
+            enable_fp_fusion=True,
         )
     return out

@@ -18,5 +18,5 @@ def launch(kernel: Any, variant: Hashable, grid: tuple[int, int, int], **argumen
     if compiled is not None:
         compiled[grid](*args)
     else:
-        compiled = kernel[grid](*args)  # The interpreter returns None.
+        compiled = kernel[grid](*args, enable_fp_fusion=True)  # The interpreter returns None.
         _compiled[variant] = compiled if _DIRECT else None
