@@ -6,7 +6,7 @@ import time
 import torch
 from tqdm import trange
 
-from sgc_dgl import SGC, SSGC, datasets, propagate
+from sgc_dgl import SGC, SSGC, datasets
 
 MODELS = {"sgc": (SGC, 1.3e-5), "ssgc": (SSGC, 1e-5)}  # Each with its weight decay.
 
@@ -21,7 +21,7 @@ def train_and_test(name, data, device):
     optimizer = torch.optim.Adam(model.parameters(), lr=0.2, weight_decay=weight_decay)
 
     # The filter has nothing to learn, so it runs once. `model(graph, feat)[data.train]` would give the same.
-    rows, targets = propagate(graph, feat, model.hop_weights, nodes=data.train), labels[data.train]
+    rows, targets = model.propagate(graph, feat, nodes=data.train), labels[data.train]
     for _ in range(100):
         loss = torch.nn.functional.nll_loss(model.head(rows), targets)
         optimizer.zero_grad()

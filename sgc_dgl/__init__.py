@@ -7,7 +7,7 @@ from sgc_dgl.compat import make_dgl_importable
 from sgc_dgl.export_hook import register_ops_with_export
 
 if TYPE_CHECKING:
-    from sgc_dgl import datasets, filters
+    from sgc_dgl import datasets, filters, pyg
     from sgc_dgl.graph import Operator, prepare
     from sgc_dgl.nn import SGC, SSGC, FilterLayer, Propagate, SGCLayer, SSGCLayer
     from sgc_dgl.propagation import hop_features, propagate
@@ -39,6 +39,7 @@ __all__ = [
     "predict_head",
     "prepare",
     "propagate",
+    "pyg",
     "read_graph",
     "score_clusters",
 ]
@@ -58,7 +59,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("datasets", "filters"):
+    if name in ("datasets", "filters", "pyg"):
         return import_module(f"{__name__}.{name}")
     for home, names in _HOMES.items():
         if name in names:

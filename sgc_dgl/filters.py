@@ -2,7 +2,7 @@
 
 from numbers import Integral, Real
 
-__all__ = ["appnp", "sgc", "ssgc"]
+__all__ = ["appnp", "lightgcn", "sgc", "ssgc"]
 
 MAX_HOPS = 100_000
 
@@ -25,6 +25,12 @@ def appnp(k: int, alpha: float = 0.1) -> tuple[float, ...]:
     check_hops(k)
     check_alpha(alpha)
     return (*(float(alpha * (1 - alpha) ** hop) for hop in range(k)), float((1 - alpha) ** k))
+
+
+def lightgcn(k: int) -> tuple[float, ...]:
+    """The mean of `X, S X, ..., S^k X`. With `self_loops="none"`, that is LightGCN (He et al., SIGIR 2020)."""
+    check_hops(k)
+    return (1 / (k + 1),) * (k + 1)
 
 
 def check_hops(k: int) -> None:

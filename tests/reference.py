@@ -40,7 +40,7 @@ def dense_operator(edges, nodes, weight=None, self_loops="missing", degree="in")
     added = {"missing": [node not in looped for node in range(nodes)], "always": [1] * nodes, "none": [0] * nodes}
     incoming = incoming + torch.diag(torch.tensor(added[self_loops], dtype=torch.float64))
     into, out_of = (torch.where(sums == 0, 1, sums) ** -0.5 for sums in (incoming.sum(1), incoming.sum(0)))
-    left, right = {"in": (into, into), "out": (out_of, out_of), "both": (into, out_of)}[degree]
+    left, right = {"in": (into, into), "out": (out_of, out_of), "both": (into, out_of), "mean": (into**2, 1)}[degree]
     return left[:, None] * incoming * right
 
 

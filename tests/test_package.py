@@ -43,7 +43,7 @@ except ValueError as error: print(error)
 
 
 LEVELS = [
-    *("cli", "tables datasets", "tasks", "learning", "nn", "propagation", "graph", "kernels"),
+    *("cli", "tables datasets", "tasks", "learning pyg", "nn", "propagation", "graph", "kernels"),
     "atomic compat export_hook filters progress sparse_checks torch_internals",
 ]
 

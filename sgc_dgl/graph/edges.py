@@ -16,18 +16,17 @@ if TYPE_CHECKING:
     from dgl import DGLGraph
     from scipy.sparse import sparray, spmatrix
 
-    from sgc_dgl.graph.operator import Operator
-
-Graph: TypeAlias = Union["DGLGraph", Tensor, np.ndarray, tuple[Tensor, Tensor], "sparray", "spmatrix", "Operator"]
-"""A `DGLGraph`, a (2, E) integer tensor or array, a pair `(u, v)`, a SciPy or torch sparse matrix, or an `Operator`."""
+PlainGraph: TypeAlias = Union["DGLGraph", Tensor, np.ndarray, tuple[Tensor, Tensor], "sparray", "spmatrix"]
+"""A `DGLGraph`, a (2, E) integer tensor or array, a pair `(u, v)`, or a SciPy or torch sparse matrix."""
 
 _FORMS = (
     "a DGLGraph, a (2, E) integer tensor, a pair (u, v), a SciPy or torch sparse matrix, or the result of prepare()"
 )
 # What to pass in place of another library's graph, by the name of that library.
 _ADVICE = {
-    "torch_geometric": "Pass its parts: layer(data.edge_index, data.x).",
+    "torch_geometric": "Pass its parts: layer(data.edge_index, data.x), or use the layers of sgc_dgl.pyg.",
     "torch_sparse": "PyG's adj_t is our transpose, so pass adj_t.t().to_torch_sparse_coo_tensor().",
+    "dgl": "For GraphBolt, pass the DGLGraph that it was made from, or dgl.graph(('csc', (csc_indptr, indices, []))).",
     "networkx": "Pass networkx.to_scipy_sparse_array(graph), whose rows follow list(graph).",
     "pandas": "Pass the two columns of node numbers: frame[['source', 'target']].to_numpy().T.",
 }
@@ -42,12 +41,8 @@ class Edges(NamedTuple):
     num_nodes: int
 
 
-def read_edges(graph: Graph, num_nodes: int | None = None) -> Edges:
+def list_edges(graph: PlainGraph, num_nodes: int | None = None) -> Edges:
     """List the edges of `graph`. Only a (2, E) list or a pair takes `num_nodes`: the other forms know their size."""
-    from sgc_dgl.graph.operator import Operator
-
-    if isinstance(graph, Operator):
-        return graph.edges()
     if is_dgl_graph(graph):
         edges = _of_dgl_graph(graph)
     elif isinstance(graph, Tensor) and graph.layout != torch.strided:
@@ -67,7 +62,8 @@ def read_edges(graph: Graph, num_nodes: int | None = None) -> Edges:
 
 def refuse_other_libraries(graph: object) -> None:
     """Say what to pass in place of a graph of PyG, networkx or the like."""
-    for kind in () if isinstance(graph, Tensor) else type(graph).__mro__:  # PyG's EdgeIndex is a tensor.
+    is_ours = isinstance(graph, Tensor) or is_dgl_graph(graph)  # PyG's EdgeIndex is a tensor.
+    for kind in () if is_ours else type(graph).__mro__:
         advice = _ADVICE.get(kind.__module__.partition(".")[0])
         if advice is not None:
             raise TypeError(f"graph must be {_FORMS}, but is a {type(graph).__name__}. {advice}")
@@ -157,10 +153,17 @@ def _of_edge_list(pairs: Tensor, num_nodes: int | None) -> Edges:
 def _check_ids(edges: Edges) -> None:
     if not 0 <= edges.num_nodes <= MAX_NODES:
         raise ValueError(f"graph has {edges.num_nodes:,} nodes, and the limit is {MAX_NODES:,}. Number them from 0.")
-    for ids in (quick(edges.source), quick(edges.target)) if edges.source.numel() else ():
-        for node in int(ids.min()), int(ids.max()):
-            if not 0 <= node < edges.num_nodes:
-                raise ValueError(
-                    f"graph has an edge at node {node}, but there are {edges.num_nodes} nodes, one for each row of "
-                    "the features. Number the nodes from 0, and give each a row."
-                )
+    checked_ends(edges.source, edges.num_nodes)
+    checked_ends(edges.target, edges.num_nodes)
+
+
+def checked_ends(ends: Tensor, num_nodes: int) -> Tensor:
+    """Return `ends`, or refuse an edge at a node that does not exist."""
+    ids = quick(ends)
+    for node in (int(ids.min()), int(ids.max())) if ends.numel() else ():
+        if not 0 <= node < num_nodes:
+            raise ValueError(
+                f"graph has an edge at node {node}, but there are {num_nodes} nodes, one for each row of the "
+                "features. Number the nodes from 0, and give each a row."
+            )
+    return ends

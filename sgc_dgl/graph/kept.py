@@ -1,10 +1,16 @@
-"""Where the operators of a `DGLGraph` are kept: for as long as its structure stays the same, and no longer."""
+"""Where a graph's operators are kept between calls: for as long as it stays the same, and no longer."""
 
+import weakref
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
+
+from sgc_dgl.kernels.fingerprint import fingerprint
+from sgc_dgl.kernels.memo import lasting
+
+RECENT_TENSORS = 8  # A program may hold thousands of graphs. Only those that it used last keep their operators.
 
 
 class _Relation(NamedTuple):
@@ -14,6 +20,20 @@ class _Relation(NamedTuple):
 
 
 _relations = WeakIdKeyDictionary()
+_recent: dict[Hashable, tuple[weakref.ref, dict[Hashable, Any]]] = {}  # The last used stands last.
+
+
+def kept_for_contents(graph: Tensor, num_nodes: int | None, owner: Any) -> dict[Hashable, Any]:
+    """The store of any tensor with the bytes of `graph`. It is freed with `owner`, the object that the user holds."""
+    key = lasting(fingerprint, graph), num_nodes
+    entry = _recent.pop(key, None)
+    if entry is None or entry[0]() is None:
+        first_array = owner[0] if isinstance(owner, (tuple, list)) else owner
+        entry = weakref.ref(first_array, lambda _, recent=_recent: recent.pop(key, None)), {}  # type: ignore[misc]
+    _recent[key] = entry
+    for oldest in list(_recent)[:-RECENT_TENSORS]:
+        _recent.pop(oldest, None)
+    return entry[1]
 
 
 def kept_with(graph: Any) -> dict[Hashable, Any]:

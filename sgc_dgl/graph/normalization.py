@@ -1,16 +1,22 @@
 """Degrees and their scaling. Sums are taken in float64 and in a fixed order, so every run has the same bits."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from sgc_dgl.kernels import Matrix, Pattern
 from sgc_dgl.kernels.cpu.memory import quick
 
+DEGREES = ("in", "out", "both", "mean")
+# For `sgc_dgl.pyg`. The first is "in", but a node of degree zero sends nothing. The second scales nothing.
+PYG_NORMALIZED, PYG_UNNORMALIZED = "pyg-normalized", "pyg-unnormalized"
+NO_LOOP_WEIGHTS = "Give none for the self-loops that the layer adds."
 
-def check_weight_shape(edge_weight: Tensor, num_edges: int) -> Tensor:
+
+def check_weight_shape(edge_weight: Tensor, num_edges: int, advice: str = NO_LOOP_WEIGHTS) -> Tensor:
     """Return the weights as a vector, without reading them."""
     if not isinstance(edge_weight, Tensor) or edge_weight.is_complex():
         kind = getattr(edge_weight, "dtype", "")
@@ -18,7 +24,7 @@ def check_weight_shape(edge_weight: Tensor, num_edges: int) -> Tensor:
     if edge_weight.shape not in ((num_edges,), (num_edges, 1)):
         raise ValueError(
             f"edge_weight must have one weight for each edge, in shape ({num_edges},) or ({num_edges}, 1), "
-            f"but has shape {tuple(edge_weight.shape)}. Give none for the self-loops that the layer adds."
+            f"but has shape {tuple(edge_weight.shape)}. {advice}"
         )
     return edge_weight.reshape(-1)
 
@@ -43,28 +49,45 @@ def normalize(pattern: Pattern, weight: Tensor | None, degree: str, dtype: torch
         # With the scales folded into the values, one gradient for each entry carries everything back to the weights.
         rows = pattern.memo(Pattern.rows)
         return Matrix.unscaled(pattern, normalized_values(rows, pattern.indices, values, pattern.size, degree))
-    in_scale = None if degree == "out" else _in_scale(pattern, values).to(dtype)
-    out_scale = None if degree == "in" else _out_scale(pattern, values).to(dtype)
-    return Matrix(pattern, values, *ends_scales(in_scale, out_scale))
+    return Matrix(pattern, values, *scales_for(degree, partial(degrees_of, pattern, values), dtype))
 
 
 def normalized_values(rows: Tensor, columns: Tensor, values: Tensor, size: int, degree: str) -> Tensor:
     """The entries of S from those of A, in operations that autograd and every tracer can follow."""
-    in_scale = None if degree == "out" else scale_of(sum_at(rows, values, size))
-    out_scale = None if degree == "in" else scale_of(sum_at(columns, values, size))
-    row_scale, col_scale = ends_scales(in_scale, out_scale)
+    ends = {"in": rows, "out": columns}
+    row_scale, col_scale = scales_for(degree, lambda side: sum_at(ends[side], values, size), torch.float64)
     return (take(row_scale, rows) * values * take(col_scale, columns)).to(values.dtype)
 
 
-def ends_scales(in_scale: Tensor | None, out_scale: Tensor | None) -> tuple[Tensor, Tensor]:
-    """The scales of an edge's destination and of its source. Where only one kind is given, it serves both."""
-    given = [scale for scale in (in_scale, out_scale) if scale is not None]
-    return given[0], given[-1]
+def scales_for(degree: str, degrees: Callable[[str], Tensor], dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    """The scales of each node as a destination and as a source. `degrees` gives the `"in"` or the `"out"` degrees."""
+    first = degrees("out" if degree == "out" else "in")
+    if degree in ("mean", PYG_UNNORMALIZED):
+        ones = torch.ones_like(first, dtype=dtype)
+        return _nonzero(first).reciprocal_().to(dtype) if degree == "mean" else ones, ones
+    scale = _nonzero(first).rsqrt_().to(dtype)
+    if degree == PYG_NORMALIZED:
+        scale = scale * (first > 0)
+    return scale, _nonzero(degrees("out")).rsqrt_().to(dtype) if degree == "both" else scale
 
 
-def scale_of(degrees: Tensor) -> Tensor:
-    """`degree^-1/2`. A zero degree counts as 1, which also keeps its gradient finite."""
-    return torch.where(degrees > 0, degrees, 1).rsqrt()
+def degrees_of(pattern: Pattern, values: Tensor | None, side: str) -> Tensor:
+    """The sums of the rows for `"in"`, or of the columns for `"out"`. Without values they are integers."""
+    if side == "out":
+        if values is None:
+            return torch.bincount(pattern.indices, minlength=pattern.size)
+        return sum_at(pattern.indices, values, pattern.size)
+    if values is None or pattern.nnz == 0:
+        offsets = quick(pattern.indptr)
+        return torch.as_tensor(offsets[1:] - offsets[:-1])
+    return torch.segment_reduce(values.double(), "sum", offsets=pattern.indptr, unsafe=True)
+
+
+def without_repeated_loops(source: Tensor, target: Tensor, weight: Tensor, size: int) -> Tensor:
+    """Return `weight` with zeros for all but the last of each node's self-loops, which is the one that PyG keeps."""
+    loop_ids = torch.where(source == target, torch.arange(source.shape[0], device=source.device), -1)
+    last = loop_ids.new_full((size,), -1).scatter_reduce(0, target.long(), loop_ids, "amax")
+    return weight * ((loop_ids < 0) | (loop_ids == take(last, target.long())))
 
 
 def with_loops(weight: Tensor, entries: int) -> Tensor:
@@ -85,19 +108,6 @@ def take(numbers: Tensor, nodes: Tensor) -> Tensor:
     return numbers.index_select(0, nodes) if numbers.is_cpu else numbers[nodes]
 
 
-def _in_scale(pattern: Pattern, values: Tensor | None) -> Tensor:
-    if values is None or pattern.nnz == 0:
-        offsets = quick(pattern.indptr)
-        return _scale_of_counts(offsets[1:] - offsets[:-1])
-    return scale_of(torch.segment_reduce(values.double(), "sum", offsets=pattern.indptr, unsafe=True))
-
-
-def _out_scale(pattern: Pattern, values: Tensor | None) -> Tensor:
-    if values is None:
-        return _scale_of_counts(torch.bincount(pattern.indices, minlength=pattern.size))
-    return scale_of(sum_at(pattern.indices, values, pattern.size))
-
-
-def _scale_of_counts(counts: Tensor | np.ndarray) -> Tensor:
-    """`scale_of`, in less memory and fewer steps."""
-    return torch.as_tensor(counts.clip(min=1), dtype=torch.float64).rsqrt_()
+def _nonzero(degrees: Tensor) -> Tensor:
+    """A float64 copy in which a zero degree counts as 1. That also keeps its gradient finite."""
+    return torch.where(degrees > 0, degrees, 1) if degrees.is_floating_point() else degrees.double().clamp_(min=1)

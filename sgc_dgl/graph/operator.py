@@ -2,15 +2,22 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias, Union
 
 import torch
 from torch import Tensor
 
 from sgc_dgl.compat import is_dgl_graph
-from sgc_dgl.graph.edges import Edges, Graph, read_edges
-from sgc_dgl.graph.kept import kept_with
-from sgc_dgl.graph.normalization import check_weight_shape, check_weight_values, normalize
+from sgc_dgl.graph.edges import Edges, PlainGraph, as_edge_list, is_edge_list, list_edges
+from sgc_dgl.graph.kept import kept_for_contents, kept_with
+from sgc_dgl.graph.normalization import (
+    DEGREES,
+    PYG_NORMALIZED,
+    PYG_UNNORMALIZED,
+    check_weight_values,
+    normalize,
+    without_repeated_loops,
+)
 from sgc_dgl.graph.schema import EdgeWeight, Schema, read_schema
 from sgc_dgl.kernels import Matrix, Pattern
 from sgc_dgl.kernels.cpu.memory import quick
@@ -20,7 +27,9 @@ from sgc_dgl.kernels.memo import Memoizing, lasting
 from sgc_dgl.torch_internals import is_compiling
 
 SELF_LOOPS = ("missing", "always", "none")
-DEGREES = ("in", "out", "both")
+PYG_REMAINING = "pyg-remaining"  # For `sgc_dgl.pyg`: "missing", but of a node's own self-loops only the last counts.
+
+Graph: TypeAlias = Union[PlainGraph, "Operator"]
 
 
 class _Default(str):
@@ -47,6 +56,11 @@ class Operator(Memoizing):
         return self._pattern.size
 
     @property
+    def types(self) -> Schema:
+        """`schema`, or DGL's default types for a graph that has none."""
+        return self.schema or Schema({"_N": self.num_nodes}, {("_N", "_E", "_N"): self.num_edges})
+
+    @property
     def T(self) -> "Operator":
         """The operator `S^T`, which is what gradients flow through."""
         return _transposed(self) if is_compiling() else self.memo(_transposed)
@@ -67,9 +81,7 @@ class Operator(Memoizing):
     def join_weights(self, edge_weight: EdgeWeight) -> Tensor | None:
         """Return `edge_weight` as one vector that fits this graph, without reading it."""
         self.check_unweighted()
-        if self.schema is not None:
-            return self.schema.join_weights(edge_weight)
-        return check_weight_shape(edge_weight, self.num_edges)  # type: ignore[arg-type]
+        return self.types.join_weights(edge_weight)
 
     def check_unweighted(self) -> None:
         """Refuse a second set of weights."""
@@ -98,7 +110,8 @@ class Operator(Memoizing):
 
     def fingerprint(self) -> Hashable:
         """A value that is equal only for equal operators, whichever objects they came from."""
-        return self._pattern.memo(_structure), fingerprint(self._weight), self.num_edges, self.degree, self.transposed
+        settings = self.num_edges, self.self_loops, self.degree, self.transposed
+        return self._pattern.memo(_structure), fingerprint(self._weight), *settings
 
     def __repr__(self) -> str:
         fields = ("num_nodes", "num_edges", "self_loops", "degree")
@@ -124,22 +137,33 @@ def prepare(
         self_loops: `"missing"` gives a loop of weight 1 to each node that has none, `"always"` to
             every node, and `"none"` to no node.
         degree: Which degrees scale an edge: `"in"`, `"out"`, or `"both"` for the source's out-degree
-            and the destination's in-degree.
+            and the destination's in-degree. `"mean"` is `S = D^-1 A`, the mean over a node's in-edges.
     """
     return lasting(_prepare, graph, edge_weight, num_nodes, self_loops, degree, grad=torch.is_grad_enabled())
 
 
+def read_edges(graph: Graph, num_nodes: int | None = None) -> Edges:
+    """List the edges of any form of graph. Only a (2, E) list or a pair takes `num_nodes`."""
+    return graph.edges() if isinstance(graph, Operator) else list_edges(graph, num_nodes)
+
+
 def operator_for(
-    graph: Any, num_nodes: int | None, device: torch.device | None, self_loops: str, degree: str
+    graph: Any, num_nodes: int | None, device: torch.device | None, self_loops: str, degree: str, owner: Any = None
 ) -> Operator:
-    """Return the operator of `graph`: itself, the one kept with a `DGLGraph`, or a new one built on `device`."""
+    """Return the operator of `graph`: itself, one that was kept, or a new one built on `device`.
+
+    A `DGLGraph` keeps its operators. Those of a tensor are kept if an `owner` is given, and no longer than that lives.
+    """
     if isinstance(graph, Operator):
         return check_prepared(graph, self_loops, degree)
-    check_normalization(self_loops, degree)
+    choices = plain_choices(self_loops, degree)
     kept: dict[Hashable, Operator] = {}
+    graph = as_edge_list(graph) if is_edge_list(graph) else graph
     if is_dgl_graph(graph) and not graph.is_block:
         kept, device = kept_with(graph), device or graph.device
-    key = device, str(self_loops), str(degree)
+    elif owner is not None and isinstance(graph, Tensor) and not graph.requires_grad:
+        kept = kept_for_contents(graph, num_nodes, owner)
+    key = device, *choices
     if key not in kept:
         kept[key] = lasting(_build, graph, num_nodes, *key, grad=torch.is_grad_enabled())
     return kept[key]
@@ -149,16 +173,25 @@ def check_prepared(operator: Operator, self_loops: str, degree: str) -> Operator
     """Refuse a choice that differs from the one that `operator` was prepared with."""
     for name, asked, held in ("self_loops", self_loops, operator.self_loops), ("degree", degree, operator.degree):
         if not isinstance(asked, _Default) and asked != held:
-            check_normalization(self_loops, degree)
+            plain_choices(self_loops, degree)
             raise ValueError(f"{name} is {asked!r}, but graph was prepared with {held!r}. Pass it to prepare() too.")
     return operator
 
 
+def plain_choices(self_loops: str, degree: str) -> tuple[str, str]:
+    """Check the choices, and return them as plain strings, which are the only kind that every compiler follows."""
+    self_loops = "missing" if isinstance(self_loops, _Default) else self_loops
+    degree = "in" if isinstance(degree, _Default) else degree
+    check_normalization(self_loops, degree)
+    return self_loops, degree
+
+
 def check_normalization(self_loops: str, degree: str) -> None:
     """Refuse unknown choices."""
-    for name, value, choices in ("self_loops", self_loops, SELF_LOOPS), ("degree", degree, DEGREES):
-        if value not in choices:
-            raise ValueError(f"{name} must be one of {choices}, but is {value!r}.")
+    if self_loops not in (*SELF_LOOPS, PYG_REMAINING):
+        raise ValueError(f"self_loops must be one of {SELF_LOOPS}, but is {self_loops!r}.")
+    if degree not in (*DEGREES, PYG_NORMALIZED, PYG_UNNORMALIZED):
+        raise ValueError(f"degree must be one of {DEGREES}, but is {degree!r}.")
 
 
 def _prepare(
@@ -167,17 +200,17 @@ def _prepare(
     operator = operator_for(graph, num_nodes, None, self_loops, degree).weighted(edge_weight)
     if num_nodes not in (None, operator.num_nodes):
         raise ValueError(f"graph has {operator.num_nodes} nodes, but num_nodes, or the rows of feat, is {num_nodes}.")
-    if operator is graph or operator._weight is None:
+    if edge_weight is None or operator._weight is None:
         return operator
     return replace(operator, _weight=operator._weight.clone())
 
 
-def _build(graph: Graph, num_nodes: int | None, device: torch.device | None, self_loops: str, degree: str) -> Operator:
-    edges = read_edges(graph, num_nodes)
+def _build(graph: Any, num_nodes: int | None, device: torch.device | None, self_loops: str, degree: str) -> Operator:
+    edges = list_edges(graph, num_nodes)
     source, target = edges.source.to(device), edges.target.to(device)
     if self_loops != "none":
         lacking = torch.ones(edges.num_nodes, dtype=torch.bool, device=source.device)
-        if self_loops == "missing":
+        if self_loops != "always":
             sources, targets = quick(source), quick(target)
             quick(lacking)[sources[sources == targets]] = False
         if quick(lacking).any():
@@ -185,11 +218,22 @@ def _build(graph: Graph, num_nodes: int | None, device: torch.device | None, sel
             source, target = torch.cat([source, loops]), torch.cat([target, loops])
     pattern = Pattern.of(target, source, (edges.num_nodes, edges.num_nodes))
     schema = read_schema(graph) if is_dgl_graph(graph) else None
-    return Operator(pattern, None, len(edges.source), self_loops, degree, schema=schema).weighted(edges.weight)
+    weight = None if edges.weight is None else edges.weight.clone()
+    return Operator(pattern, None, len(edges.source), self_loops, degree, schema=schema).weighted(weight)
 
 
 def _structure(pattern: Pattern) -> Hashable:
     return tuple(map(fingerprint, (pattern.indptr, pattern.indices, pattern.origin)))
+
+
+def _counted_edges(pattern: Pattern, num_edges: int) -> Tensor | None:
+    """False for each self-loop that PyG drops. None if there is no such loop."""
+    rows = pattern.rows()
+    looped = rows[rows == pattern.indices]
+    if len(looped) == pattern.size:  # Each node has at least one.
+        return None
+    entries = pattern.places()[:num_edges]
+    return without_repeated_loops(pattern.indices[entries], rows[entries], entries >= 0, pattern.size)
 
 
 def _transposed(operator: Operator) -> Operator:
@@ -198,5 +242,10 @@ def _transposed(operator: Operator) -> Operator:
 
 def _matrix(operator: Operator, device: torch.device, dtype: torch.dtype) -> Matrix:
     weight = None if operator._weight is None else operator._weight.to(device, dtype)
+    counted = (
+        operator._pattern.memo(_counted_edges, operator.num_edges) if operator.self_loops == PYG_REMAINING else None
+    )
+    if counted is not None:
+        weight = counted.to(device, dtype) if weight is None else weight * counted.to(device)
     matrix = normalize(operator._pattern.to(device), weight, operator.degree, dtype)
     return matrix.T if operator.transposed else matrix

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import torch
 from torch import Tensor
 
-from sgc_dgl.graph.normalization import check_weight_shape
+from sgc_dgl.graph.normalization import NO_LOOP_WEIGHTS, check_weight_shape
 
 Relation: TypeAlias = tuple[str, str, str]
 """The type of the sources, the type of the edges, and the type of the destinations."""
@@ -35,29 +35,33 @@ class Schema:
             found = f"has the key {unknown[0]!r}" if unknown else "is empty"
             raise ValueError(f"{name} {found}, but the graph's node types are {list(self.nodes)}.")
 
-    def by_relation(self, edge_weight: EdgeWeight) -> dict[Relation, Tensor]:
-        """Return the weights as vectors, under the full names of their relations."""
-        if not isinstance(edge_weight, Mapping):
+    def by_relation(self, given: Any, name: str) -> dict[Relation, Any]:
+        """Return the argument `name` under the full names of its relations. With one relation it need be no dict."""
+        if not isinstance(given, Mapping):
             if len(self.edges) > 1:
-                raise TypeError(
-                    f"edge_weight must be a dict with some of the relations {list(self.edges)} as its keys."
-                )
-            edge_weight = dict.fromkeys(self.edges, edge_weight)
+                raise TypeError(f"{name} must be a dict with some of the relations {list(self.edges)} as its keys.")
+            return dict.fromkeys(self.edges, given)
         found = {}
-        for key, weight in edge_weight.items():
-            matches = [relation for relation in self.edges if key in (relation, relation[1])]
+        for key, value in given.items():
+            matches = [relation for relation in self.edges if key in (relation, relation[1], ":".join(relation))]
             if len(matches) != 1:
-                raise ValueError(f"edge_weight has the key {key!r}, which must name one of {list(self.edges)}.")
-            found[matches[0]] = check_weight_shape(weight, self.edges[matches[0]])
+                raise ValueError(f"{name} has the key {key!r}, which must name one of {list(self.edges)}.")
+            found[matches[0]] = value
         return found
+
+    def weights_by_relation(self, edge_weight: EdgeWeight, advice: str = NO_LOOP_WEIGHTS) -> dict[Relation, Tensor]:
+        """Return the weights as vectors. `advice` ends the error for a wrong length."""
+        given = self.by_relation(edge_weight, "edge_weight")
+        return {key: check_weight_shape(weight, self.edges[key], advice) for key, weight in given.items()}
 
     def join_weights(self, edge_weight: EdgeWeight) -> Tensor | None:
         """Return one weight for each edge of the whole graph."""
-        given = self.by_relation(edge_weight)
-        if len(self.edges) == 1 or not given:
-            return next(iter(given.values()), None)
-        example = next(iter(given.values()))
-        return torch.cat([given[key] if key in given else example.new_ones(count) for key, count in self.edges.items()])
+        given = self.weights_by_relation(edge_weight)
+        example = next(iter(given.values()), None)
+        if len(self.edges) == 1 or example is None:
+            return example
+        parts = [given[key] if key in given else example.new_ones(count) for key, count in self.edges.items()]
+        return torch.cat([part.to(example.device) for part in parts])
 
 
 def read_schema(graph: Any) -> Schema:

@@ -13,12 +13,13 @@ from numba import prange
 from torch import Tensor
 
 from sgc_dgl.kernels import triton_runs_on
+from sgc_dgl.kernels.hashing import STRIDE, UNSIGNED, scramble
 from sgc_dgl.kernels.jit import jit, parallel_jit
 from sgc_dgl.kernels.threads import threads
 from sgc_dgl.torch_internals import coo_parts
 
-STRIDE, FIRST, SECOND = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)
-WORD_SECONDS, BLOCK = 1e-9, 2048
+WORD_SECONDS = 1e-9
+BLOCK, CHUNK = 2048, 2**24  # The words that a Triton program takes, and that torch takes at a time.
 
 
 def fingerprint(tensor: Tensor | None) -> Hashable:
@@ -26,13 +27,15 @@ def fingerprint(tensor: Tensor | None) -> Hashable:
     if tensor is None:
         return None
     tensor = tensor.detach()
-    if tensor.layout == torch.sparse_csr:
-        parts = [tensor.crow_indices(), tensor.col_indices(), tensor.values()]
-    elif tensor.layout != torch.strided:
-        parts = [*coo_parts(tensor.to_sparse_coo())]
-    else:
-        parts = [tensor]
-    return tensor.layout, tensor.shape, tensor.dtype, tensor.device, *map(_digest, parts)
+    return tensor.layout, tensor.shape, tensor.dtype, tensor.device, *map(_digest, _arrays(tensor))
+
+
+def _arrays(tensor: Tensor) -> tuple[Tensor, ...]:
+    if tensor.layout in (torch.sparse_csr, torch.sparse_bsr):
+        return tensor.crow_indices(), tensor.col_indices(), tensor.values()
+    if tensor.layout in (torch.sparse_csc, torch.sparse_bsc):
+        return tensor.ccol_indices(), tensor.row_indices(), tensor.values()
+    return coo_parts(tensor) if tensor.layout == torch.sparse_coo else (tensor,)
 
 
 def _digest(tensor: Tensor) -> Hashable:
@@ -43,35 +46,39 @@ def _digest(tensor: Tensor) -> Hashable:
     whole = len(raw) // 8 * 8
     words, tail = raw[:whole].view(torch.int64), tuple(raw[whole:].tolist())
     if triton_runs_on(words.device):
-        return _mix_on_card(words), tail
-    array = words.numpy(force=True).view(np.uint64)
+        return _mix_on_gpu(words), tail
+    if not words.is_cpu:
+        return int(sum(_mix_by_tensors(words, first) for first in range(0, len(words), CHUNK))), tail
+    array = words.numpy(force=True)
     with threads(len(array) * WORD_SECONDS) as count:
         return int(_mix(array, 0) if count == 1 else _mix_threaded(array, count)), tail
 
 
-def _mix_on_card(words: Tensor) -> int:
+def _mix_by_tensors(words: Tensor, first: int) -> Tensor:
+    chunk = words[first : first + CHUNK]
+    return scramble(chunk + torch.arange(first, first + len(chunk), device=words.device) * STRIDE).sum()
+
+
+def _mix_on_gpu(words: Tensor) -> int:
     from sgc_dgl.kernels.gpu.kernels import digest
 
     sums = words.new_empty(len(words) // BLOCK + 1)
     with torch.cuda.device_of(words):
-        digest[(len(sums),)](words, sums, len(words), int(STRIDE), int(FIRST), int(SECOND), BLOCK)
+        digest[(len(sums),)](words, sums, len(words), *UNSIGNED, BLOCK)
     return int(sums.sum())
 
 
 @jit
-def _mix(words: np.ndarray, first: int) -> np.uint64:
-    total = np.uint64(0)
+def _mix(words: np.ndarray, first: int) -> int:
+    total = 0
     for at in range(len(words)):
-        word = words[at] + np.uint64(first + at) * STRIDE
-        word = (word ^ word >> np.uint64(30)) * FIRST
-        word = (word ^ word >> np.uint64(27)) * SECOND
-        total += word ^ word >> np.uint64(31)
+        total += scramble(words[at] + (first + at) * STRIDE)
     return total
 
 
 @parallel_jit
-def _mix_threaded(words: np.ndarray, count: int) -> np.uint64:
-    total = np.uint64(0)
+def _mix_threaded(words: np.ndarray, count: int) -> int:
+    total = 0
     for thread in prange(count):
         first = len(words) * thread // count
         total += _mix(words[first : len(words) * (thread + 1) // count], first)

@@ -19,7 +19,7 @@ def horner(
     for done, hop in enumerate(hops, start=1):
         total, weight = hop(total), weights[k - done]
         if isinstance(weight, Tensor):
-            total = total.addcmul(x[: len(total)], weight)
+            total = total.addcmul(x[: total.shape[0]], weight)
         elif weight != 0:
-            total = total.add_(x[: len(total)], alpha=weight)
+            total = total.add_(x[: total.shape[0]], alpha=weight)
     return total if bias is None else total + bias

@@ -12,11 +12,8 @@ from numba.extending import register_jitable
 from torch import Tensor
 
 from sgc_dgl.kernels.cpu.memory import as_array
+from sgc_dgl.kernels.hashing import scramble
 from sgc_dgl.kernels.jit import jit
-
-# SplitMix64's multipliers, as the signed integers that torch has.
-FIRST, SECOND = np.array([0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64).view(np.int64).tolist()
-LOW_HALF = 2**32 - 1
 
 
 def asymmetry(indptr: Tensor, indices: Tensor, values: Tensor | None) -> int:
@@ -29,7 +26,7 @@ def asymmetry(indptr: Tensor, indices: Tensor, values: Tensor | None) -> int:
 
 def asymmetry_by_tensors(indptr: Tensor, indices: Tensor, bits: Tensor | None) -> int:
     rows = torch.repeat_interleave(indptr.diff(), output_size=len(indices))
-    return int(_difference(rows, indices.long(), 0 if bits is None else _scramble(bits.long())).sum())
+    return int(_difference(rows, indices.long(), 0 if bits is None else scramble(bits.long())).sum())
 
 
 @jit
@@ -37,18 +34,10 @@ def _asymmetry_by_loop(indptr: np.ndarray, indices: np.ndarray, bits: np.ndarray
     total = 0
     for row in range(len(indptr) - 1):
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-            total += _difference(row, np.int64(indices[entry]), 0 if bits is None else _scramble(np.int64(bits[entry])))
+            total += _difference(row, np.int64(indices[entry]), 0 if bits is None else scramble(np.int64(bits[entry])))
     return total
 
 
 @register_jitable
 def _difference(row: Any, column: Any, value: Any) -> Any:
-    return _scramble((row << 32 | column) ^ value) - _scramble((column << 32 | row) ^ value)
-
-
-@register_jitable
-def _scramble(word: Any) -> Any:
-    """One-to-one on int64 numbers or tensors, whose products wrap round."""
-    word = (word ^ word >> 32 & LOW_HALF) * FIRST
-    word = (word ^ word >> 32 & LOW_HALF) * SECOND
-    return word ^ word >> 32 & LOW_HALF
+    return scramble((row << 32 | column) ^ value) - scramble((column << 32 | row) ^ value)

@@ -4,6 +4,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from sgc_dgl.kernels.hashing import scramble
+
 NEVER_HELD_OUT = -1
 _ENTRIES_AT_ONCE = 2**20
 
@@ -39,30 +41,23 @@ def find_copies(*matrices: NDArray | sp.csr_array) -> NDArray[np.int64]:
 
     Rows are compared by a 64-bit hash, so among a million of them two are confused once in 30 million times.
     """
-    hashes = np.zeros(matrices[0].shape[0], np.uint64)
+    hashes = np.zeros(matrices[0].shape[0], np.int64)
     for matrix in matrices:
-        hashes = _mixed(hashes) + _row_hashes(matrix)
+        hashes = scramble(hashes) + _row_hashes(matrix)
     _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
     return first[group]
 
 
-def _row_hashes(matrix: NDArray | sp.csr_array) -> NDArray[np.uint64]:
+def _row_hashes(matrix: NDArray | sp.csr_array) -> NDArray[np.int64]:
     """The sum of a hash of each entry's column and value. Zeros add nothing, stored or not."""
     n_rows = matrix.shape[0]
     rows_at_once = max(1, _ENTRIES_AT_ONCE * n_rows // max(matrix.size, 1))
-    hashes = np.zeros(n_rows, np.uint64)
+    hashes = np.zeros(n_rows, np.int64)
     for start in range(0, n_rows, rows_at_once):
         block = sp.csr_array(matrix[start : start + rows_at_once], dtype=np.float64, copy=True)
         block.sum_duplicates()
         block.eliminate_zeros()
-        entries = _mixed(_mixed(block.data.view(np.uint64)) + block.indices.astype(np.uint64))
-        running = np.concatenate([np.zeros(1, np.uint64), entries.cumsum()])
+        entries = scramble(scramble(block.data.view(np.int64)) + block.indices.astype(np.int64))
+        running = np.concatenate([np.zeros(1, np.int64), entries.cumsum()])
         hashes[start : start + rows_at_once] = np.diff(running[block.indptr])
     return hashes
-
-
-def _mixed(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """The finaliser of SplitMix64 (Steele, Lea and Flood, 2014), in which every bit affects every other."""
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))

@@ -7,10 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from sgc_dgl.graph import EdgeWeight, Graph
+from sgc_dgl.graph import EdgeIds, EdgeWeight, Graph
+from sgc_dgl.nn.forward import linear
 from sgc_dgl.nn.layers import FilterLayer, SGCLayer, SSGCLayer
 from sgc_dgl.propagation.autograd import Weights
-from sgc_dgl.propagation.binding import Feat, GraphOrBlocks, Selection
+from sgc_dgl.propagation.binding import Feat, GraphOrBlocks, Selection, as_dict
 from sgc_dgl.propagation.call import Result
 from sgc_dgl.propagation.features import check_features
 
@@ -20,6 +21,11 @@ class _Classifier(nn.Module):
 
     def __init__(self, layer: FilterLayer, widths: Sequence[int], dropout: float) -> None:
         super().__init__()
+        if widths[-1] < 2:
+            raise ValueError(
+                f"n_classes is {widths[-1]}, but the log-probability of a lone class is always 0. Use n_classes=2 for "
+                f"yes or no, or {type(layer).__name__} for one score or a regression."
+            )
         if not 0 <= dropout < 1:
             raise ValueError(f"dropout must be at least 0 and below 1, but is {dropout}.")
         self.layer, self.mlp = layer, nn.Sequential()
@@ -29,7 +35,7 @@ class _Classifier(nn.Module):
 
     @property
     def hop_weights(self) -> Weights:
-        """The filter, to pass to `propagate` or `precompute`."""
+        """The weights of hops 0 to k, as `precompute` takes them."""
         return self.layer.hop_weights
 
     def forward(
@@ -40,26 +46,43 @@ class _Classifier(nn.Module):
         *,
         nodes: Selection | None = None,
         parent: Graph | None = None,
+        excluded: EdgeIds | None = None,
         eweight: EdgeWeight | None = None,
     ) -> Result:
         """Return log-probabilities. `eweight` is a mask from DGL's explainers, and multiplies `edge_weight`."""
         if eweight is not None:
-            edge_weight = eweight if edge_weight is None else _product(edge_weight, eweight)
+            edge_weight = eweight if edge_weight is None else _product(as_dict(edge_weight), eweight)
         drops = self.training and self.input_dropout > 0
         feat = _each(self._drop, feat) if drops else feat
-        logits = self.layer(graph, feat, edge_weight, nodes=nodes, parent=parent, use_cache=not drops)
+        logits = self.layer(
+            graph, feat, edge_weight, nodes=nodes, parent=parent, excluded=excluded, use_cache=not drops
+        )
         return _each(self._classify, logits)
 
+    def propagate(
+        self,
+        graph: GraphOrBlocks,
+        feat: Feat,
+        edge_weight: EdgeWeight | None = None,
+        *,
+        nodes: Selection | None = None,
+        parent: Graph | None = None,
+        excluded: EdgeIds | None = None,
+    ) -> Result:
+        """Apply the filter alone, with this model's settings. `head` makes the model's result from it."""
+        return self.layer.propagate(graph, feat, edge_weight, nodes=nodes, parent=parent, excluded=excluded)
+
     def head(self, propagated: Tensor | Mapping[str, Tensor]) -> Result:
-        """Return log-probabilities from rows that were already propagated with `hop_weights`."""
-        if isinstance(propagated, Mapping):
-            return _each(self.head, propagated)
+        """Return log-probabilities from the result of `propagate`, or from some of its rows."""
+        if isinstance(propagated, Mapping):  # `norm` sees the rows of all types at once, as it does in `forward`.
+            parts = self.head(torch.cat(list(propagated.values()))).split([len(part) for part in propagated.values()])
+            return dict(zip(propagated, parts, strict=True))
         if propagated.layout != torch.strided:
             check_features(propagated)
         hidden = self._drop(propagated)
         if self.layer.norm is not None:
-            hidden = self.layer.norm(hidden)
-        return self._classify(self.layer.linear(hidden))
+            hidden = self.layer.norm(hidden.clone())  # `norm` may work in place.
+        return self._classify(linear(self.layer.fc, hidden))
 
     def reset_parameters(self) -> None:
         self.layer.reset_parameters()
@@ -127,6 +150,7 @@ class SSGC(_Classifier):
 
 def _each(function: Callable[[Tensor], Tensor], feat: Feat) -> Any:
     """Apply `function` to a tensor, or to each one of a pair or a dict."""
+    feat = as_dict(feat)
     if isinstance(feat, Mapping):
         return {node_type: function(part) for node_type, part in feat.items()}
     return tuple(map(function, feat)) if isinstance(feat, tuple) else function(feat)

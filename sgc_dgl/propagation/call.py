@@ -30,6 +30,7 @@ class Call(NamedTuple):
     nodes: Tensor | None = None
     blocks: Route | None = None
     outputs: dict[str, int] | None = None  # The rows of each node type, where the result is a dict.
+    destinations: tuple[int, int] | None = None  # Between two types: the first destination's row, and their number.
 
     def route(self, k: int, width: int) -> Route:
         """The cheapest way to make k hops that are `width` wide."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from sgc_dgl import filters
-from sgc_dgl.graph import IN, MISSING, EdgeWeight, Graph
+from sgc_dgl.graph import IN, MISSING, EdgeIds, EdgeWeight, Graph
 from sgc_dgl.propagation.autograd import Weights, keeps_own
 from sgc_dgl.propagation.binding import Arguments, Feat, GraphOrBlocks, Selection, bind
 from sgc_dgl.propagation.call import Result, run_hops
@@ -22,6 +22,7 @@ def propagate(
     *,
     nodes: Selection | None = None,
     parent: Graph | None = None,
+    excluded: EdgeIds | None = None,
     self_loops: str = MISSING,
     degree: str = IN,
     backend: str = "auto",
@@ -36,8 +37,10 @@ def propagate(
         hop_weights: k + 1 numbers, such as `filters.ssgc(16)`. A tensor may need a gradient.
         edge_weight: Finite, non-negative weights of shape (E,) or (E, 1), in edge-id order. For blocks, those of
             `parent`. For a heterograph, a dict by relation.
-        nodes: Ids or a mask of the rows to return. For a heterograph, a dict by node type.
+        nodes: An id, ids or a mask of the rows to return. For a heterograph, a dict by node type.
         parent: The graph that the blocks were sampled from.
+        excluded: The ids of the parent's edges that the sampler withheld, by relation for a heterograph. The result is
+            that of the parent without them. If this is left out, the blocks must be a plain uniform sample.
         self_loops: See `prepare`.
         degree: See `prepare`.
         backend: `"auto"`, `"numba"`, `"triton"`, `"torch"` or `"dgl"`.
@@ -46,8 +49,8 @@ def propagate(
         A dense tensor with the shape, dtype and device of `feat`, or its rows at `nodes` or at the blocks' outputs.
         A dict of features gives a dict of such tensors.
     """
-    given = Arguments(graph, feat, edge_weight, nodes, parent, self_loops, degree)
-    return guarded(_propagate, given, hop_weights, backend)
+    given = Arguments(graph, feat, edge_weight, nodes, parent, excluded, self_loops, degree)
+    return propagate_given(given, hop_weights, backend)
 
 
 def hop_features(
@@ -58,13 +61,19 @@ def hop_features(
     *,
     nodes: Selection | None = None,
     parent: Graph | None = None,
+    excluded: EdgeIds | None = None,
     self_loops: str = MISSING,
     degree: str = IN,
     backend: str = "auto",
 ) -> Result:
     """Return `X, S X, ..., S^k X` stacked in shape (k + 1, N, ..., F), for SIGN-style models. See `propagate`."""
-    given = Arguments(graph, feat, edge_weight, nodes, parent, self_loops, degree)
+    given = Arguments(graph, feat, edge_weight, nodes, parent, excluded, self_loops, degree)
     return guarded(_hop_features, given, k, backend)
+
+
+def propagate_given(given: Arguments, hop_weights: Sequence[float] | Tensor, backend: str = "auto") -> Result:
+    """`propagate`, for a caller that has gathered its arguments."""
+    return guarded(_propagate, given, hop_weights, backend)
 
 
 def _propagate(given: Arguments, hop_weights: Sequence[float] | Tensor, backend: str) -> Result:

@@ -8,9 +8,9 @@ import torch
 
 from sgc_dgl.compat import is_dgl_graph
 from sgc_dgl.graph import Operator
-from sgc_dgl.graph.blocks import as_blocks
 from sgc_dgl.graph.edges import is_edge_list
-from sgc_dgl.propagation.binding import Arguments
+from sgc_dgl.graph.sampling import as_blocks
+from sgc_dgl.propagation.binding import Arguments, as_dict
 from sgc_dgl.torch_internals import HAS_CUSTOM_OPS, coo_parts, is_compiler_loaded, is_compiling, is_transforming
 
 
@@ -50,7 +50,7 @@ def _run(function: Callable[..., Any], given: Arguments, *options: Any) -> Any:
     try:
         return function(given, *options)
     except torch.cuda.OutOfMemoryError as error:
-        feat = given.feat
+        feat = as_dict(given.feat)
         parts = feat.values() if isinstance(feat, Mapping) else feat if isinstance(feat, tuple) else [feat]
         largest = max(parts, key=torch.numel)
         raise torch.cuda.OutOfMemoryError(

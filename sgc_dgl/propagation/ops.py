@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
-from sgc_dgl.graph import Operator, node_ids, operator_for, read_edges
+from sgc_dgl.graph import Operator, checked_ends, node_ids, operator_for
 from sgc_dgl.graph.normalization import check_weight_values
 from sgc_dgl.kernels import Pattern, choose_backend
 from sgc_dgl.propagation import autograd
@@ -31,7 +31,7 @@ def polynomial(
 ) -> Tensor:
     """`sum_i weights[i] S^i x`, or the same with the transpose of S, for a two-dimensional `x`."""
     if len(graph) == 1:
-        operator = operator_for(graph[0], len(x), x.device, self_loops, degree)
+        operator = operator_for(graph[0], len(x), x.device, self_loops, degree, graph[0])
     else:
         operator = _operator_of(graph, self_loops, degree)
     with torch.no_grad():
@@ -44,7 +44,7 @@ def polynomial(
 def check(tensor: Tensor, name: str, num_nodes: int) -> Tensor:
     """Run the eager check of the argument `name`. The result is a zero to add to it, so that no compiler drops this."""
     if name == "graph":
-        read_edges(tensor, num_nodes)
+        checked_ends(tensor, num_nodes)
     elif name == "edge_weight":
         check_weight_values(tensor)
     else:
@@ -55,12 +55,12 @@ def check(tensor: Tensor, name: str, num_nodes: int) -> Tensor:
 def _operator_of(graph: list[Tensor], self_loops: str, degree: str) -> Operator:
     """The operator is kept with the tensors. It holds aliases of them, or they could never be freed."""
     kept = _prepared.setdefault(graph[-1], {})
-    if degree not in kept:
+    if (self_loops, degree) not in kept:
         with torch.inference_mode(False):
             indptr, indices, origin, *weight = (tensor.detach() for tensor in graph)
         pattern, own = Pattern(indptr, indices, origin), weight[0] if weight else None
-        kept[degree] = Operator(pattern, own, pattern.nnz if own is None else len(own), self_loops, degree)
-    return kept[degree]
+        kept[self_loops, degree] = Operator(pattern, own, pattern.nnz if own is None else len(own), self_loops, degree)
+    return kept[self_loops, degree]
 
 
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:

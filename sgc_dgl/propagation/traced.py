@@ -5,15 +5,23 @@ The hops are the custom op. Where a tool must follow edge weights or blocks, the
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from sgc_dgl import graph as eager
 from sgc_dgl.compat import is_dgl_graph
-from sgc_dgl.graph import EdgeWeight, Graph, Nodes, Operator, operator_for
+from sgc_dgl.graph import EdgeWeight, Graph, Nodes, Operator
 from sgc_dgl.graph.edges import as_edge_list, is_edge_list
-from sgc_dgl.graph.normalization import check_weight_shape, normalized_values, sum_at, with_loops
-from sgc_dgl.graph.operator import check_normalization, check_prepared
+from sgc_dgl.graph.normalization import (
+    check_weight_shape,
+    normalized_values,
+    sum_at,
+    with_loops,
+    without_repeated_loops,
+)
+from sgc_dgl.graph.operator import PYG_REMAINING, check_prepared, plain_choices
 from sgc_dgl.graph.schema import Schema
 from sgc_dgl.graph.selection import as_vector
 from sgc_dgl.kernels import Matrix
@@ -50,37 +58,43 @@ class TracedGraph:
         return self if weight is None else replace(self, weight=_checked(weight, "edge_weight", self.num_nodes))
 
 
-def graph_for(graph: Graph, feat: Tensor, self_loops: str, degree: str) -> TracedGraph:
-    """`operator_for` under a tool."""
+def operator_for(
+    graph: Graph, num_nodes: int, device: torch.device, self_loops: str, degree: str, owner: Any = None
+) -> TracedGraph:
+    """`graph.operator_for` while tracing."""
     if is_edge_list(graph):
-        check_normalization(self_loops, degree)
-        edges = as_edge_list(graph)
-        return TracedGraph(edges, feat.shape[0], edges.shape[1], str(self_loops), str(degree))
+        edges, choices = as_edge_list(graph), plain_choices(self_loops, degree)
+        return TracedGraph(edges, num_nodes, edges.shape[1], *choices)
     if isinstance(graph, Operator):
         operator = check_prepared(graph, self_loops, degree)
     elif torch.compiler.is_dynamo_compiling() and is_dgl_graph(graph):
         from sgc_dgl.propagation.compiler import kept_operator
 
-        operator = kept_operator(graph, feat.device, str(self_loops), str(degree))
+        operator = kept_operator(graph, device, *plain_choices(self_loops, degree))
     else:
-        operator = operator_for(graph, feat.shape[0], feat.device, self_loops, degree)
+        operator = eager.operator_for(graph, num_nodes, device, self_loops, degree)
     weight = operator._weight if operator.needs_grad else None
     sizes = operator.num_nodes, operator.num_edges
     return TracedGraph(operator, *sizes, operator.self_loops, operator.degree, operator.schema, weight)
 
 
 def node_ids(nodes: Nodes, num_nodes: int, name: str = "nodes") -> Tensor:
-    """`graph.node_ids` under a tool."""
+    """`graph.node_ids` while tracing."""
     chosen = as_vector(nodes, num_nodes, name)
     if chosen.dtype in (torch.bool, torch.uint8):
         return chosen.nonzero()[:, 0]
     return _checked(chosen.long(), name, num_nodes)
 
 
+def checked_ends(ends: Tensor, num_nodes: int) -> Tensor:
+    """`graph.checked_ends` while tracing."""
+    return _checked(ends, "graph", num_nodes)
+
+
 def polynomial(
     backend: str, graph: TracedGraph | Matrix, x: Tensor, weights: Weights, bias: Tensor | None = None
 ) -> Tensor:
-    """`autograd.polynomial` under a tool."""
+    """`autograd.polynomial` while tracing."""
     summed = summed_dtype(x.dtype)
     hop: Hop
     if isinstance(graph, Matrix):
@@ -113,22 +127,22 @@ def _entries(graph: TracedGraph, weight: Tensor) -> tuple[Tensor, Tensor, Tensor
     source, size = graph.source, graph.num_nodes
     if isinstance(source, Operator):
         pattern = source._pattern
-        rows, columns = pattern.rows().to(weight.device), pattern.indices.to(weight.device)
-        values = with_loops(weight, pattern.nnz).index_select(0, pattern.origin.to(weight.device))  # type: ignore[union-attr]
+        rows, columns = (ids.to(weight.device, torch.int64) for ids in (pattern.rows(), pattern.indices))
+        values = with_loops(weight, pattern.nnz).index_select(0, pattern.origin.to(weight.device, torch.int64))  # type: ignore[union-attr]
     else:
-        columns, rows = _checked(source, "graph", size).to(weight.device).unbind()
-        values = weight
+        columns, rows = checked_ends(source, size).to(weight.device, torch.int64).unbind()
+        values = without_repeated_loops(columns, rows, weight, size) if graph.self_loops == PYG_REMAINING else weight
         if graph.self_loops != "none":  # Every node gets a loop, which weighs 0 where the node has its own.
             nodes = torch.arange(size, dtype=rows.dtype, device=rows.device)
-            lacking = sum_at(rows, rows == columns, size) == 0 if graph.self_loops == "missing" else nodes >= 0
+            lacking = nodes >= 0 if graph.self_loops == "always" else sum_at(rows, rows == columns, size) == 0
             rows, columns = torch.cat([rows, nodes]), torch.cat([columns, nodes])
-            values = torch.cat([weight, lacking.to(weight.dtype)])
+            values = torch.cat([values, lacking.to(weight.dtype)])
     values = normalized_values(rows, columns, values, size, graph.degree)
     return (columns, rows, values) if isinstance(source, Operator) and source.transposed else (rows, columns, values)
 
 
 def _scatter(rows: Tensor, columns: Tensor, values: Tensor, size: int, x: Tensor) -> Tensor:
-    messages = x.index_select(0, columns) * values[:, None]
+    messages = x.index_select(0, columns.long()) * values[:, None]
     return messages.new_zeros(size, x.shape[1]).index_add(0, rows.long(), messages)
 
 

@@ -8,7 +8,6 @@ from torch import Tensor
 from sgc_dgl.graph import Graph, Nodes, node_ids
 from sgc_dgl.nn import SGC, SSGC
 from sgc_dgl.progress import progress_bar
-from sgc_dgl.propagation import propagate
 from sgc_dgl.tasks.minibatch import fit_head
 
 
@@ -42,7 +41,7 @@ def standardize(feat: Tensor, train: Nodes) -> Tensor:
 def fit_adam(model: SGC | SSGC, graph: Graph, feat: Tensor, labels: Tensor, train: Nodes, recipe: Recipe) -> None:
     """The recipe for the citation graphs: full-batch Adam."""
     ids = node_ids(train, len(feat), "train").to(labels.device)
-    rows = propagate(graph, feat, model.hop_weights, nodes=ids)
+    rows = model.propagate(graph, feat, nodes=ids)
     fit_head(
         model, rows, labels[ids], batch_size=len(ids), lr=0.2, weight_decay=recipe.weight_decay, epochs=recipe.epochs
     )
@@ -53,7 +52,7 @@ def fit_lbfgs(model: SGC | SSGC, graph: Graph, feat: Tensor, labels: Tensor, ite
 
     The authors take two steps of 20 iterations each. We add a line search, so that a step cannot overshoot.
     """
-    rows = propagate(graph, feat, model.hop_weights).detach()
+    rows = model.propagate(graph, feat).detach()
     optimizer = torch.optim.LBFGS(model.parameters(), max_iter=iterations, line_search_fn="strong_wolfe")
 
     def evaluate() -> Tensor:

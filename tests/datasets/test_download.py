@@ -28,9 +28,15 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_error(404)
         start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if site.resumes else 0
         site.starts.append(start)
+        if start and site.next_content is not None:
+            site.content, site.next_content = site.next_content, None
+        if start >= len(site.content):
+            return self.send_error(416)
         self.send_response(206 if start else 200)
-        self.send_header("Content-Length", len(site.content) - start)
-        self.send_header("ETag", hashlib.sha256(site.content).hexdigest())
+        if site.has_length:
+            self.send_header("Content-Length", len(site.content) - start)
+        if site.has_etag:
+            self.send_header("ETag", hashlib.sha256(site.content).hexdigest())
         self.end_headers()
         stop = min(start + site.burst, site.reach)
         self.wfile.write(site.content[start:stop])
@@ -48,6 +54,7 @@ def site(monkeypatch):
     monkeypatch.setattr(download, "BLOCK_BYTES", 256)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         vars(server).update(content=WORDS, burst=10**6, reach=10**6, stalls=False, resumes=True, starts=[])
+        vars(server).update(next_content=None, has_length=True, has_etag=True)
         server.url = f"http://127.0.0.1:{server.server_port}/"
         server.handle_error = lambda *_: None  # A client may hang up.
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -95,6 +102,40 @@ def test_a_later_run_goes_on_if_it_can(site, tmp_path, change):
     assert path.read_bytes() == site.content
     assert site.starts[-1] == (1024 if change == "nothing" else 0)
     assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("changed", [WORDS[::-1], WORDS[:0:-1], WORDS[:-500:-1]], ids=["same size", "shorter", "short"])
+def test_a_file_that_changes_between_two_tries_is_not_spliced(site, tmp_path, changed):
+    site.burst, site.next_content = 1024, changed
+    assert get(site, tmp_path, sha256=None).read_bytes() == changed
+
+
+def test_a_file_whose_change_could_not_be_noticed_starts_again(site, tmp_path):
+    site.reach, site.has_etag = 1024, False
+    with pytest.raises(FileNotFoundError, match="Run again"):
+        get(site, tmp_path, sha256=None)
+    site.reach, site.content = 10**6, WORDS[::-1]
+    assert get(site, tmp_path, sha256=None).read_bytes() == WORDS[::-1]
+
+
+@pytest.mark.parametrize(("content", "sha256"), [(zipped({"a": WORDS}), None), (WORDS, SHA)], ids=["zip", "hash"])
+def test_a_file_with_no_length_is_kept_only_when_it_is_known_to_be_whole(site, tmp_path, content, sha256):
+    site.content, site.has_length, site.reach = content, False, 1024
+    with pytest.raises(FileNotFoundError, match=r"cut short|SHA-256"):
+        get(site, tmp_path, sha256)
+    assert not any((tmp_path / "set").iterdir())
+    site.reach = 10**6
+    assert get(site, tmp_path, sha256).read_bytes() == content
+
+
+def test_an_overlong_part_is_dropped(site, tmp_path):
+    site.reach = 1024
+    with pytest.raises(FileNotFoundError):
+        get(site, tmp_path)
+    (part,) = (tmp_path / "set").glob("*.part")
+    part.write_bytes(WORDS * 2)
+    site.reach = 10**6
+    assert get(site, tmp_path).read_bytes() == WORDS
 
 
 def test_a_server_that_never_gets_further_is_given_up(site, tmp_path):

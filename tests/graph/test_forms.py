@@ -11,8 +11,9 @@ import scipy.sparse
 import torch
 
 from sgc_dgl import SGCLayer, prepare, propagate
+from sgc_dgl.graph import operator as operator_module
 from sgc_dgl.graph import operator_for, read_edges
-from tests.reference import GRAPHS, assert_close, dense_filter
+from tests.reference import GRAPHS, assert_close, dense_filter, random_edges
 
 EDGES, NODES = GRAPHS["random"]
 WEIGHTS = (0.2, 0.3, 0.5)
@@ -85,11 +86,59 @@ def test_a_prepared_graph_ignores_later_edits_and_survives_copying(feat, weight)
         propagate(operator, feat, WEIGHTS, self_loops="missing")
 
 
-def test_an_edge_list_is_read_again_on_each_call(feat):
+def test_an_unseen_edit_to_an_edge_list_is_noticed(feat):
     edges = EDGES.clone()
     propagate(edges, feat, WEIGHTS)
     edges.numpy()[0] = 3
     assert_close(propagate(edges, feat, WEIGHTS), dense_filter(edges, feat, WEIGHTS))
+
+
+@pytest.fixture
+def built(monkeypatch):
+    """Weak references to the operators that are built."""
+    references, build = [], operator_module._build
+    monkeypatch.setattr(operator_module, "_build", lambda *args: remember(build(*args)))
+
+    def remember(operator):
+        references.append(weakref.ref(operator))
+        return operator
+
+    return references
+
+
+@pytest.mark.parametrize("form", ["tensor", "pair", "array", "coo", "csr"])
+def test_a_tensor_keeps_its_operator_for_as_long_as_it_lives(feat, built, form):
+    edges = random_edges(NODES, 100, seed=5)
+    matrix = torch.sparse_coo_tensor(edges, torch.ones(100), (NODES, NODES))
+    graph = {"tensor": edges, "pair": tuple(edges), "array": edges.numpy(), "coo": matrix}.get(form)
+    graph = matrix.to_sparse_csr() if graph is None else graph
+    for same in (
+        graph,
+        graph,
+        tuple(edges.clone()) if form == "pair" else graph.copy() if form == "array" else graph.clone(),
+    ):
+        assert_close(propagate(same, feat, WEIGHTS), dense_filter(edges, feat, WEIGHTS))
+    assert len(built) == 1
+    del edges, matrix, graph, same
+    assert built[0]() is None
+
+
+def test_an_edit_to_a_sparse_matrix_reaches_neither_its_copy_nor_a_stale_result(feat, weight):
+    matrix = torch.sparse_coo_tensor(EDGES, weight, (NODES, NODES)).coalesce()
+    copied = matrix.clone()
+    propagate(matrix, feat, WEIGHTS)
+    matrix.values().numpy()[:] *= 2
+    assert_close(propagate(matrix, feat, WEIGHTS), dense_filter(EDGES, feat, WEIGHTS, 2 * weight))
+    assert_close(propagate(copied, feat.double(), WEIGHTS).float(), dense_filter(EDGES, feat, WEIGHTS, weight))
+
+
+def test_few_operators_are_kept_however_many_graphs_are_held(feat, built):
+    graphs = [random_edges(NODES, 100, seed) for seed in range(10, 60)]
+    for graph in graphs:
+        propagate(graph, feat, WEIGHTS)
+        propagate(graphs[0], feat, WEIGHTS)
+    assert len(built) == len(graphs)
+    assert sum(reference() is not None for reference in built) == 8
 
 
 def test_a_dgl_graph_keeps_its_operator_until_it_changes_or_dies(dgl, feat):

@@ -12,7 +12,8 @@ from tests.processes import run
 
 def test_a_later_process_does_not_compile_again():
     program = """
-import numba.core.event, torch, sgc_dgl
+import numba.core.event, torch, sgc_dgl.kernels.threads
+sgc_dgl.kernels.threads.STALL = 1e9  # Or a busy machine would choose the serial kernels in only one of the runs.
 with numba.core.event.install_recorder("numba:compile") as recorder:
     sgc_dgl.SSGC(400, 20)(torch.randint(2000, (2, 50_000)), torch.ones(2000, 400)).sum().backward()
 print(len(recorder.buffer))

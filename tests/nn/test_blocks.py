@@ -1,5 +1,7 @@
 """The layers on DGL's blocks: exact with all neighbours, and unbiased with sampled ones."""
 
+import inspect
+
 import pytest
 import torch
 
@@ -37,7 +39,7 @@ def test_all_neighbours_give_the_whole_graphs_rows_and_gradients(dgl, graph, run
 
 @pytest.mark.parametrize("name", ["directed", "looped", "multi-edge", "isolated", "no edges", "hub"])
 @pytest.mark.parametrize("self_loops", ["missing", "always", "none"])
-@pytest.mark.parametrize("degree", ["in", "out", "both"])
+@pytest.mark.parametrize("degree", ["in", "out", "both", "mean"])
 def test_every_kind_of_parent(dgl, name, self_loops, degree):
     (edges, nodes), options = GRAPHS[name], {"self_loops": self_loops, "degree": degree}
     graph, feat = dgl.graph(tuple(edges), num_nodes=nodes, idtype=torch.int32), torch.randn(nodes, 2, 3).double()
@@ -123,6 +125,25 @@ def test_a_block_made_by_hand_must_carry_the_parents_edge_ids_to_be_weighted(dgl
     assert_close(propagate(block, inputs, (0, 1), parent=graph), dense_filter(EDGES, feat, (0, 1))[SEEDS])
     with pytest.raises(ValueError, match="parent's edge ids"):
         propagate(block, inputs, (0, 1), weight, parent=graph)
+
+
+@pytest.mark.parametrize("size", [NODES, 4], ids=["the whole graph", "a small batch"])
+def test_a_blocks_own_weights_are_refused(dgl, graph, size):
+    graph.edata["w"], feat, seeds = torch.rand(200), torch.randn(NODES, 2), torch.randperm(NODES)[:size]
+    inputs, (block,) = sample(dgl, graph, [-1], seeds)
+    with pytest.raises(ValueError, match="ass the parent's weights"):
+        propagate(block, feat[inputs], (0, 1), block.edata["w"].clone(), parent=graph)
+    expected = dense_filter(EDGES, feat, (0, 1), graph.edata["w"])[seeds]
+    assert_close(propagate(block, feat[inputs], (0, 1), graph.edata["w"], parent=graph), expected)
+
+
+@pytest.mark.parametrize("fused", [False, True])
+def test_sampling_along_out_edges_is_refused(dgl, graph, fused):
+    if not fused and "fused" not in inspect.signature(dgl.dataloading.NeighborSampler).parameters:
+        pytest.skip("this DGL has only one way to sample")
+    inputs, blocks = sample(dgl, graph, [-1], edge_dir="out", **({} if fused else {"fused": False}))
+    with pytest.raises(ValueError, match="edge_dir='out'"):
+        propagate(blocks, torch.ones(len(inputs), 1), (0, 1), parent=graph)
 
 
 @pytest.mark.skipif(not torch.distributed.is_available(), reason="needs torch.distributed")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from sgc_dgl import SGC, SGCLayer, SSGCLayer
 from sgc_dgl.kernels.fingerprint import fingerprint
-from sgc_dgl.nn import layers
+from sgc_dgl.nn import forward
 from sgc_dgl.propagation import call
 from tests.reference import GRAPHS, assert_close, dense_layer
 
@@ -21,7 +21,7 @@ EDGES, NODES = GRAPHS["random"]
 def passes(monkeypatch):
     """A list that grows each time a layer propagates."""
     calls, real = [], call.run_filter
-    for module in call, layers:
+    for module in call, forward:
         monkeypatch.setattr(module, "run_filter", lambda *args: calls.append(1) or real(*args))
     return calls
 

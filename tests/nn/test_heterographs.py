@@ -118,9 +118,15 @@ def test_inside_hetero_graph_conv(dgl, graph, runner, out_feats):
     assert_close(joined(sampled), joined({key: expected[key][ids] for key, ids in seeds.items()}))
 
 
+class Subclass(SGCLayer):
+    def set_allow_zero_in_degree(self, set_value):
+        super().set_allow_zero_in_degree(set_value)
+
+
 @pytest.mark.parametrize("self_loops", ["missing", "always"])
-def test_within_one_type_hetero_graph_conv_leaves_the_layer_as_it_was_made(dgl, graph, self_loops):
-    relation, layer, feat = graph["cites"], SGCLayer(4, 2, k=3, self_loops=self_loops), torch.randn(9, 4)
+@pytest.mark.parametrize("kind", [SGCLayer, Subclass])
+def test_within_one_type_hetero_graph_conv_leaves_the_layer_as_it_was_made(dgl, graph, self_loops, kind):
+    relation, layer, feat = graph["cites"], kind(4, 2, k=3, self_loops=self_loops), torch.randn(9, 4)
     out = dgl.nn.HeteroGraphConv({"cites": layer})(graph.edge_type_subgraph(["cites"]), {"paper": feat})["paper"]
     assert_close(out, dense_layer(layer, torch.stack(relation.edges()), feat, self_loops=self_loops))
 
@@ -130,6 +136,74 @@ def test_one_hop_of_ssgc_between_types_keeps_the_destinations_own_features(graph
     messages = propagate(relation, feat["author"], (0, 1))
     out = propagate(relation, (feat["author"], feat["paper"]), filters.ssgc(1, alpha=0.25))
     assert_close(out, 0.25 * feat["paper"] + 0.75 * messages)
+
+
+@pytest.mark.parametrize("form", ["relation", "prepared", "tensor", "pair"])
+@pytest.mark.parametrize("items", [30, 40, 50])
+@pytest.mark.parametrize("degree", ["both", "mean"])
+def test_two_kinds_of_node_in_every_form(dgl, runner, form, items, degree):
+    (backend, device), edges = runner, torch.stack([torch.randint(40, (90,)), torch.randint(items, (90,))])
+    relation = dgl.heterograph({("user", "buys", "item"): tuple(edges)}, {"user": 40, "item": items})
+    prepared = prepare(relation, self_loops="none", degree=degree)
+    graph = {"relation": relation, "prepared": prepared, "tensor": edges, "pair": tuple(edges)}[form]
+    pair = tuple(torch.randn(count, 3, device=device, requires_grad=True) for count in (40, items))
+    weight = torch.rand(90, requires_grad=True)
+
+    links = torch.zeros(items, 40).double().index_put((edges[1], edges[0]), weight.double(), accumulate=True)
+    into, out_of = (torch.where(sums > 0, sums, 1) for sums in (links.sum(1, keepdim=True), links.sum(0)))
+    scaled = links / into if degree == "mean" else links / (into * out_of).sqrt()
+    expected = 0.25 * pair[1].cpu() + 0.75 * scaled @ pair[0].cpu().double()
+    options = {"degree": "mean" if degree == "mean" else "in", "backend": backend}
+    out = propagate(graph, pair, (0.25, 0.75), weight, **options)
+    assert_close(out, expected)
+    for grads in zip(*(torch.autograd.grad(y.square().sum(), [*pair, weight]) for y in (out, expected)), strict=True):
+        assert_close(*grads)
+    assert_close(propagate(graph, pair, (0.25, 0.75), weight, nodes=[7, 2], **options), expected[[7, 2]])
+
+
+def test_the_mean_between_types_is_graph_convs_right_norm(dgl, graph):
+    feat, conv = features(), dgl.nn.GraphConv(4, 4, "right", weight=False, bias=False, allow_zero_in_degree=True)
+    expected = conv(graph["writes"], (feat["author"], feat["paper"]))
+    assert_close(propagate(graph["writes"], feat["author"], (0, 1), degree="mean"), expected)
+
+
+def test_a_pair_that_does_not_fit_its_graph_is_refused():
+    users, items = torch.ones(3, 1), torch.ones(2, 1)
+    for edges in [[3], [0]], [[0], [2]], [[0], [-1]]:
+        with pytest.raises(ValueError, match="has an edge at node"):
+            propagate(torch.tensor(edges), (users, items), (0, 1))
+    with pytest.raises(ValueError, match="one kind of node"):
+        propagate(prepare(torch.tensor([[2], [0]])), (users, items), (0, 1))
+
+
+def test_a_head_on_propagated_rows_is_the_model_whatever_norm_mixes(graph):
+    feat, centre = features(), lambda hidden: hidden - hidden.mean(0)
+    typed, between = SSGC(dict.fromkeys(COUNTS, 4), 3, k=2, norm=centre), SSGC(4, 3, k=1, norm=centre)
+    assert_close(joined(typed.head(typed.propagate(graph, feat))), joined(typed(graph, feat)))
+    for relation in graph["writes"], graph["written by"]:
+        pair = feat[relation.srctypes[0]], feat[relation.dsttypes[0]]
+        assert_close(between.head(between.propagate(relation, pair)), between(relation, pair))
+
+
+def test_parameter_dicts_are_dicts(graph):
+    model, feat, weight = SSGC(4, 3, k=2, dropout=1e-9), features(), {"writes": torch.rand(14)}
+    del feat["type"]
+    learnt = torch.nn.ParameterDict(feat), torch.nn.ParameterDict(weight)
+    out = joined(model(graph, *learnt))
+    assert_close(out, joined(model(graph, feat, weight)))
+    out[:, 0].sum().backward()
+    assert all(parameter.grad.any() for part in learnt for parameter in part.values())
+
+
+def test_the_advice_for_pygs_edge_index_dict_leads_to_the_right_call(dgl, graph):
+    layer, x_dict = SGCLayer(4, 2), features()
+    edge_index_dict = {key: torch.stack(graph.edges(etype=key)) for key in RELATIONS}
+    for arguments in (edge_index_dict, x_dict), (x_dict, edge_index_dict):
+        with pytest.raises(TypeError, match="edge_index_dict") as caught:
+            layer(*arguments)
+    advice = str(caught.value).partition("Pass ")[2].partition(", or use")[0]
+    out = eval(advice, locals() | {"num_nodes_dict": COUNTS})
+    assert_close(joined(out), joined(layer(graph, x_dict)))
 
 
 def test_operators_are_built_once_and_again_after_a_change(graph, monkeypatch):

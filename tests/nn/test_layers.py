@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.nn.utils import prune
 
-from sgc_dgl import SGC, SSGC, Propagate, SGCLayer, SSGCLayer, filters, propagate
+from sgc_dgl import SGC, SSGC, Propagate, SGCLayer, SSGCLayer, filters
 from tests.reference import GRAPHS, assert_close, dense_filter, dense_layer
 
 EDGES, NODES = GRAPHS["random"]
@@ -110,7 +110,33 @@ def test_models_filter_first_and_give_log_probabilities(device, hidden):
         logits = logits.relu() @ linear.weight.cpu().double().T + linear.bias.cpu()
     assert logits.shape == (NODES, 3)
     assert_close(model(EDGES, feat), logits.log_softmax(-1))
-    assert_close(model.head(propagate(EDGES, feat, model.hop_weights)), logits.log_softmax(-1))
+    assert_close(model.head(model.propagate(EDGES, feat)), logits.log_softmax(-1))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"self_loops": "none"}, {"degree": "mean"}, {"learn_hop_weights": True}, {"norm": lambda hidden: hidden.mul_(2)}],
+    ids=lambda options: next(iter(options)),
+)
+def test_a_model_is_its_head_on_what_it_propagates(options):
+    model, feat, weight = SSGC(4, 3, k=2, **options), torch.randn(NODES, 4), torch.rand(200, requires_grad=True)
+    rows, expected = model.propagate(EDGES, feat, weight, nodes=[5, 1]), model(EDGES, feat, weight)[[5, 1]]
+    assert_close(model.head(rows), expected)
+    leaves = [weight, *model.parameters()]
+    for pair in zip(*(torch.autograd.grad(y.sum(), leaves) for y in (model.head(rows), expected)), strict=True):
+        assert_close(*pair)
+
+
+@pytest.mark.parametrize("model", [SGC, SSGC])
+def test_a_model_of_one_class_points_to_the_layer(model):
+    with pytest.raises(ValueError, match=f"or {model.__name__}Layer"):
+        model(4, 1)
+
+
+@pytest.mark.parametrize("node", [3, torch.tensor(3), torch.tensor(3).numpy()[()]], ids=["int", "tensor", "numpy"])
+def test_one_node_gives_one_row(node):
+    layer, feat = SGCLayer(4, 2), torch.randn(NODES, 4)
+    assert_close(layer(EDGES, feat, nodes=node), dense_layer(layer, EDGES, feat)[[3]])
 
 
 @pytest.mark.parametrize("sparse", [False, True])

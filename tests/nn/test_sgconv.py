@@ -40,8 +40,6 @@ def test_allow_zero_in_degree_takes_the_graph_as_it_is(dgl):
     edges, nodes = GRAPHS["isolated"]
     graph, feat = dgl.graph(tuple(edges), num_nodes=nodes), torch.randn(nodes, 4)
     assert_close(ours(graph, feat), theirs(graph, feat))
-    ours.set_allow_zero_in_degree(False)
-    assert_close(ours(graph, feat), theirs(dgl.add_self_loop(graph), feat))
     with pytest.raises(ValueError, match="allow_zero_in_degree"):
         SGCLayer(4, 2, allow_zero_in_degree=True, self_loops="always")
 

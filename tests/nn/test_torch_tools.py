@@ -104,6 +104,27 @@ def test_a_compiled_layer_follows_each_new_graph(dgl, convert):
 
 
 @needs_ops
+def test_endless_dgl_graphs_are_refused_with_advice_that_works(dgl):
+    layer, feat = SGCLayer(4, 2), torch.randn(NODES, 4)
+    graphs, compiled = [dgl.rand_graph(NODES, 100 + count) for count in range(12)], whole(layer, "eager")
+    with pytest.raises(Exception, match=r"Pass prepare\(graph\) or graph.edges\(\)"):
+        for graph in graphs:
+            compiled(graph, feat)
+    for convert in prepare, lambda graph: graph.edges():
+        torch._dynamo.reset()
+        for graph in graphs:
+            assert_close(compiled(convert(graph), feat), layer(graph, feat))
+
+
+@needs_ops
+def test_fullgraph_between_two_kinds_of_node():
+    layer, pair = SSGCLayer(4, 2, k=1, degree="mean"), (torch.randn(NODES, 4), torch.randn(NODES + 5, 4))
+    assert_close(whole(layer)(EDGES, pair), layer(EDGES, pair))
+    with pytest.raises(ValueError, match="has an edge at node"):
+        whole(layer)(EDGES + 1, pair)
+
+
+@needs_ops
 def test_fullgraph_on_a_heterograph(dgl):
     graph = dgl.heterograph({("a", "x", "b"): ([0, 1, 2], [0, 1, 1]), ("b", "y", "a"): ([0], [2])})
     layer, feat = SSGCLayer({"a": 3, "b": 5}, 2, k=2), {"a": torch.randn(3, 3), "b": torch.randn(2, 5)}
@@ -129,6 +150,23 @@ def test_export(form):
     program = torch.export.export(Bound(layer, graph), (torch.randn(NODES, 4),))
     assert_close(program.module()(feat), dense_layer(layer, EDGES, feat, weight))
     assert_close(layer(graph, feat), dense_layer(layer, EDGES, feat, weight))  # No stand-in was kept.
+
+
+@needs_ops
+@pytest.mark.parametrize("learnt", [False, True])
+def test_export_with_any_number_of_nodes(learnt):
+    layer, feat, edges = SSGCLayer(4, 2, k=2, learn_hop_weights=learnt), torch.randn(70, 4), random_edges(70, 300)
+    shapes = {1: torch.export.Dim("edges")}, {0: torch.export.Dim("nodes")}
+    program = torch.export.export(layer, (EDGES, torch.randn(NODES, 4)), dynamic_shapes=shapes)
+    assert_close(program.module()(edges, feat), dense_layer(layer, edges, feat))
+
+
+@pytest.mark.skipif(not hasattr(torch.Tag, "cudagraph_unsafe"), reason="needs torch 2.8")
+def test_cuda_graphs_leave_the_ops_out():
+    from sgc_dgl.propagation import ops  # noqa: F401
+
+    for op in torch.ops.sgc_dgl.polynomial, torch.ops.sgc_dgl.check:
+        assert torch.Tag.cudagraph_unsafe in op.default.tags
 
 
 @needs_ops

@@ -13,7 +13,9 @@ HOP_WEIGHTS = (0.3, 0.0, -0.5, 0.7)
 
 
 @each_graph
-@pytest.mark.parametrize(("self_loops", "degree"), [("missing", "in"), ("always", "out"), ("none", "both")])
+@pytest.mark.parametrize(
+    ("self_loops", "degree"), [("missing", "in"), ("always", "out"), ("none", "both"), ("none", "mean")]
+)
 @pytest.mark.parametrize("weighted", [False, True])
 def test_values_and_feature_gradients(runner, edges, nodes, self_loops, degree, weighted):
     backend, device = runner
@@ -138,7 +140,7 @@ def test_transposed_operator(device):
     width=st.sampled_from([1, 3, 16, 70]),
     hop_weights=st.lists(st.sampled_from([0.0, 1.0, -0.4, 0.25]), min_size=1, max_size=5),
     self_loops=st.sampled_from(["missing", "always", "none"]),
-    degree=st.sampled_from(["in", "out", "both"]),
+    degree=st.sampled_from(["in", "out", "both", "mean"]),
     seed=st.integers(0, 1000),
 )
 def test_any_graph_matches_the_formula(nodes, count, width, hop_weights, self_loops, degree, seed):

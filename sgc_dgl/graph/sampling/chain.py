@@ -1,13 +1,6 @@
-"""A list of DGL's blocks as a chain of matrices, each an unbiased estimate of some rows of the parent's S.
-
-    S[v, u] is estimated by  r[v] * weight * c[u] * (v's in-edges in the parent) / (v's in-edges in the block)
-
-The scales r and c are the parent's, and the edges are counted for each relation, as they are drawn. A self-loop that
-the operator added is no edge of the parent, so it is always there, and is not scaled.
-"""
+"""The matrices of one batch of blocks."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +8,13 @@ import torch
 from torch import Tensor
 
 from sgc_dgl.compat import is_dgl_graph
-from sgc_dgl.graph.block import Block, read_block
-from sgc_dgl.graph.parent import Parent
 from sgc_dgl.graph.route import Route
+from sgc_dgl.graph.sampling.parent import Parent
+from sgc_dgl.graph.sampling.reading import Block, read_blocks, refuse_own_weights
 from sgc_dgl.kernels import Matrix, Pattern
 from sgc_dgl.kernels.matrix import summed_dtype
 from sgc_dgl.kernels.memo import lasting
+from sgc_dgl.torch_internals import is_traced
 
 
 class Sampled(NamedTuple):
@@ -36,7 +30,7 @@ class _Structure(NamedTuple):
 
     blocks: list[Block]
     patterns: list[Pattern]
-    nodes: Tensor  # The parent's id of each input.
+    nodes: np.ndarray  # The parent's id of each input.
     members: Tensor | None  # Each input's row of the features, unless those are in this order.
 
 
@@ -49,11 +43,13 @@ def as_blocks(graph: Any) -> Sequence[Any] | None:
 
 def sample_of(blocks: Sequence[Any], parent: Parent, dtype: torch.dtype, device: torch.device) -> Sampled:
     """Build the chain on the CPU, for features of `dtype`, and move only that to `device`."""
+    for dgl_block in blocks if parent.weights and not is_traced() else ():
+        refuse_own_weights(dgl_block, parent)
     structure, dtype = lasting(_structure, blocks, parent), summed_dtype(dtype)
     row_scale, col_scale = (scale.to(device) for scale in parent.scales(structure.nodes, dtype))
     chain = []
     for block, pattern in zip(structure.blocks, structure.patterns, strict=True):
-        values = torch.as_tensor(block.inverse_shares, dtype=dtype)
+        values = torch.as_tensor(block.multipliers, dtype=dtype)
         if block.edge_ids is not None:
             values = values * parent.weights_at(torch.from_numpy(block.edge_ids), dtype)
         height, width = pattern.shape
@@ -66,12 +62,7 @@ def sample_of(blocks: Sequence[Any], parent: Parent, dtype: torch.dtype, device:
 
 
 def _structure(dgl_blocks: Sequence[Any], parent: Parent) -> _Structure:
-    blocks = [read_block(block, parent) for block in dgl_blocks]
-    if not all(np.array_equal(earlier.outputs, later.inputs) for earlier, later in pairwise(blocks)):
-        raise ValueError(
-            "Each block's output nodes must be the next one's input nodes. Pass one batch's blocks, in the order in "
-            "which the DataLoader gave them."
-        )
+    blocks = read_blocks(dgl_blocks, parent)
     patterns: list[Pattern] = []
     numbers = None
     for block in reversed(blocks):
@@ -82,9 +73,9 @@ def _structure(dgl_blocks: Sequence[Any], parent: Parent) -> _Structure:
         shape = len(block.outputs), len(block.inputs)
         patterns.insert(0, Pattern.of(torch.from_numpy(rows), torch.from_numpy(columns), shape, single_use=True))
     if numbers is None:
-        return _Structure(blocks, patterns, torch.from_numpy(blocks[0].inputs), None)
+        return _Structure(blocks, patterns, blocks[0].inputs, None)
     members = numbers.argsort()
-    return _Structure(blocks, patterns, torch.from_numpy(blocks[0].inputs[members]), torch.from_numpy(members))
+    return _Structure(blocks, patterns, blocks[0].inputs[members], torch.from_numpy(members))
 
 
 def _outputs_first(own: np.ndarray, output_numbers: np.ndarray | None, inputs: int) -> np.ndarray:
