@@ -11,8 +11,6 @@ from torch.autograd import forward_ad
 from torch.nn.modules import module as torch_module
 from torch.utils import _pytree as pytree
 
-__all__ = ["pytree"]
-
 HAS_CUSTOM_OPS = hasattr(torch.library, "custom_op")  # torch 2.4 and later
 
 
@@ -65,6 +63,33 @@ def current_compilation() -> tuple[int | None, int, int]:
         return current.frame_id, current.frame_compile_id, config.cache_size_limit
     except (ImportError, AttributeError):
         return None, 0, sys.maxsize
+
+
+def compile_time_caller() -> Callable[[Callable[[Any], None]], None]:
+    """What traced code calls to have a function run while it is compiled. That function is given a context."""
+    from torch._dynamo.comptime import comptime
+
+    return comptime
+
+
+def compile_time_local(context: Any, name: str) -> Any:
+    """The real value of a local variable of the traced code."""
+    variable = context.get_local(name)._i_will_not_complain_if_bc_breaks_VariableTracker().realize()
+    return variable.as_python_constant() if variable.is_python_constant() else variable.value
+
+
+def register_container(kind: type, name: str, flatten: Callable[..., Any], unflatten: Callable[..., Any]) -> None:
+    """Let an exported program take `kind` as an input. `flatten` returns its tensors, and the rest as text."""
+    from torch.fx._pytree import register_pytree_flatten_spec
+
+    def flatten_with_keys(container: Any) -> tuple[list[Any], str]:
+        tensors, rest = flatten(container)
+        return [(pytree.SequenceKey(index), tensor) for index, tensor in enumerate(tensors)], rest
+
+    pytree.register_pytree_node(
+        kind, flatten, unflatten, serialized_type_name=name, flatten_with_keys_fn=flatten_with_keys
+    )
+    register_pytree_flatten_spec(kind, lambda container, _: flatten(container)[0])  # Needed up to torch 2.6.
 
 
 def has_hooks(module: nn.Module) -> bool:

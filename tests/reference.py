@@ -36,9 +36,9 @@ def dense_operator(edges, nodes, weight=None, self_loops="missing", degree="in")
     source, target = edges.cpu().long()
     weight = torch.ones(len(source)) if weight is None else weight.cpu().flatten()
     incoming = torch.zeros(nodes, nodes, dtype=torch.float64).index_put((target, source), weight.double(), True)
-    looped = set(source[source == target].tolist())
-    added = {"missing": [node not in looped for node in range(nodes)], "always": [1] * nodes, "none": [0] * nodes}
-    incoming = incoming + torch.diag(torch.tensor(added[self_loops], dtype=torch.float64))
+    unlooped = torch.ones(nodes).index_fill(0, source[source == target], 0)
+    added = {"missing": unlooped, "always": torch.ones(nodes), "none": torch.zeros(nodes)}
+    incoming = incoming + torch.diag(added[self_loops]).double()
     into, out_of = (torch.where(sums == 0, 1, sums) ** -0.5 for sums in (incoming.sum(1), incoming.sum(0)))
     left, right = {"in": (into, into), "out": (out_of, out_of), "both": (into, out_of), "mean": (into**2, 1)}[degree]
     return left[:, None] * incoming * right

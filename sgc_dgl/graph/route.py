@@ -1,6 +1,6 @@
 """The matrices that k hops go through, when only some rows of the result are wanted."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -14,7 +14,8 @@ CUT_START = {"cpu": 1.5e6, "cuda": 4e8}  # to cut out one hop
 CUT_ENTRY = {"cpu": 64, "cuda": 200}  # and for each of its entries
 
 
-class Route(NamedTuple):
+@dataclass
+class Route:
     """The first hops go over the whole graph. Then `members` are picked out, and the last hops go down `chain`.
 
     Each matrix of the chain computes the rows that the next one reads, and those are the first of the rows that it read

@@ -57,8 +57,10 @@ class Schema:
     def join_weights(self, edge_weight: EdgeWeight) -> Tensor | None:
         """Return one weight for each edge of the whole graph."""
         given = self.weights_by_relation(edge_weight)
-        example = next(iter(given.values()), None)
-        if len(self.edges) == 1 or example is None:
+        if not given:
+            return None
+        example = next(iter(given.values()))
+        if len(self.edges) == 1:
             return example
         parts = [given[key] if key in given else example.new_ones(count) for key, count in self.edges.items()]
         return torch.cat([part.to(example.device) for part in parts])

@@ -16,7 +16,7 @@ def horner(
     """
     k = len(hops)
     total = x * weights[k] if inner is None else inner
-    for done, hop in enumerate(hops, start=1):
+    for done, hop in enumerate(hops, 1):
         total, weight = hop(total), weights[k - done]
         if isinstance(weight, Tensor):
             total = total.addcmul(x[: total.shape[0]], weight)

@@ -68,7 +68,9 @@ def _forward(given: Arguments, parts: Parts) -> Result:
 def _normed(call: Call, parts: Parts, cache: Cache | None) -> Tensor:
     """Propagate for all nodes, which the cache keeps and `norm` may mix, and only then pick the wanted rows."""
     weights, nodes = parts.hop_weights, call.nodes
-    compute = partial(call._replace(nodes=None).propagate, weights, parts.backend, partial(_widen, parts))
+    compute = partial(
+        Call(call.operator, call.feat, blocks=call.blocks).propagate, weights, parts.backend, partial(_widen, parts)
+    )
     if cache is None:
         hidden = compute()
     else:

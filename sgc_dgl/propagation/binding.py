@@ -1,9 +1,10 @@
 """From a public call's arguments, in any of their forms, to one checked `Call`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Integral
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +15,7 @@ from sgc_dgl.graph import EdgeIds, EdgeWeight, Graph, Nodes, Operator, operator_
 from sgc_dgl.graph.edges import as_edge_list, is_edge_list, refuse_other_libraries
 from sgc_dgl.graph.operator import plain_choices
 from sgc_dgl.graph.sampling import CPU, Parent, as_blocks, sample_of
-from sgc_dgl.graph.schema import Relation, Schema
+from sgc_dgl.graph.schema import Relation, Schema, read_schema
 from sgc_dgl.propagation.call import Call
 from sgc_dgl.propagation.features import Features, check_features
 from sgc_dgl.torch_internals import is_compiling, is_traced
@@ -28,8 +29,9 @@ Feat: TypeAlias = Tensor | tuple[Tensor, Tensor] | Mapping[str, Tensor] | nn.Par
 Selection: TypeAlias = int | Nodes | Mapping[str, int | Nodes]
 
 
-class Arguments(NamedTuple):
-    """What the layers, `propagate` and `hop_features` all take, as it was given."""
+@dataclass
+class Arguments:
+    """What the layers, `propagate` and `hop_features` all take. Each call makes its own, which `bind` edits."""
 
     graph: Any
     feat: Any
@@ -49,8 +51,7 @@ def as_dict(given: Any) -> Any:
 
 def bind(given: Arguments, k: int, keeps_own: bool) -> Call:
     """Check the arguments of a call that makes k hops. `keeps_own` says whether it adds a node's own features."""
-    if isinstance(given.feat, nn.ParameterDict) or isinstance(given.edge_weight, nn.ParameterDict):
-        given = given._replace(feat=as_dict(given.feat), edge_weight=as_dict(given.edge_weight))
+    given.feat, given.edge_weight = as_dict(given.feat), as_dict(given.edge_weight)
     if not (is_dgl_graph(given.graph) or isinstance(given.graph, Operator)):
         _refuse_pyg_habits(given.graph, given.feat)
     blocks = as_blocks(given.graph)
@@ -60,7 +61,7 @@ def bind(given: Arguments, k: int, keeps_own: bool) -> Call:
     if relation is not None:
         return _bind_between_types(given, blocks, relation, k, keeps_own)
     if _is_pair(given.feat):
-        given = given._replace(feat=_sources_of_one_type(given.feat, is_sampled=blocks is not None))
+        given.feat = _sources_of_one_type(given.feat, is_sampled=blocks is not None)
     example = check_features(given.feat)
     return _bind_graph(given, example) if blocks is None else _bind_blocks(given, blocks, k, example)
 
@@ -130,7 +131,8 @@ def _bind_blocks(given: Arguments, blocks: Sequence[Any], k: int, example: Tenso
     if given.nodes is not None:
         raise ValueError("nodes cannot go with blocks, whose output nodes are the rows of the result.")
     is_typed = isinstance(given.feat, Mapping)
-    given = given if is_typed else _sliced_like(given, blocks[0])
+    if not is_typed:
+        _slice_parent(given, blocks[0])
     operator = operator_for(given.parent, None, CPU, given.self_loops, given.degree, given.parent)
     sampled = sample_of(blocks, Parent.of(operator, given.edge_weight, given.excluded), example.dtype, example.device)
     if is_typed:
@@ -171,20 +173,23 @@ def _bind_between_types(
             f"The relation {relation} joins two node types, so a second hop has nowhere to go, but k is {k}. Use k=1, "
             "or call the layer on the whole heterograph: layer(graph, {node_type: features})."
         )
+    targets: Any
     sources, targets = given.feat if _is_pair(given.feat) else (given.feat, None)
     if targets is None and (keeps_own or is_edge_list(given.graph)):
         raise ValueError("The destinations' own features are needed, so feat must be a pair (source, destination).")
     feat = {source_type: sources, target_type: targets} if keeps_own else {source_type: sources}
     example = check_features(feat)
     _, degree = plain_choices(given.self_loops, given.degree)
-    given = given._replace(feat=feat, self_loops="none", degree="mean" if degree == "mean" else "both")
+    given.feat, given.self_loops, given.degree = feat, "none", "mean" if degree == "mean" else "both"
     if blocks is not None:
-        return _bind_blocks(_sliced_like(given, blocks[0]), blocks, k, example)._replace(outputs=None)
+        _slice_parent(given, blocks[0])
+        call = _bind_blocks(given, blocks, k, example)
+        return Call(call.operator, call.feat, blocks=call.blocks)
 
     if is_edge_list(given.graph):
         counts = {source_type: sources.shape[0], target_type: targets.shape[0]}
-        given = given._replace(graph=_one_numbering(given.graph, *counts.values()), owner=given.graph)
-        operator = _operator(given, sources.shape[0] + targets.shape[0], example.device)
+        given.owner, given.graph = given.graph, _one_numbering(given.graph, counts[source_type], counts[target_type])
+        operator = _operator(given, counts[source_type] + counts[target_type], example.device)
     else:
         operator = _operator(given, example.shape[0], example.device)
         counts = operator.schema.nodes  # type: ignore[union-attr]
@@ -216,18 +221,16 @@ def _sources_of_one_type(pair: tuple[Any, Any], is_sampled: bool) -> Any:
     return sources
 
 
-def _sliced_like(given: Arguments, block: Any) -> Arguments:
+def _slice_parent(given: Arguments, block: Any) -> None:
     """Inside `HeteroGraphConv` a block has one relation, and is measured against that relation of the parent."""
     parent, (relation, *others) = given.parent, block.canonical_etypes
     if others or not is_dgl_graph(parent) or parent.is_homogeneous or relation not in parent.canonical_etypes:
-        return given
-    schema = Schema({}, dict.fromkeys(parent.canonical_etypes, 0))
-    edge_weight, excluded = given.edge_weight, given.excluded
-    if isinstance(edge_weight, Mapping):
-        edge_weight = schema.by_relation(edge_weight, "edge_weight").get(relation)
-    if isinstance(excluded, Mapping):
-        excluded = schema.by_relation(excluded, "excluded").get(relation, [])
-    return given._replace(parent=parent[relation], edge_weight=edge_weight, excluded=excluded)
+        return
+    given.parent, schema = parent[relation], read_schema(parent)
+    if isinstance(given.edge_weight, Mapping):
+        given.edge_weight = schema.by_relation(given.edge_weight, "edge_weight").get(relation)
+    if isinstance(given.excluded, Mapping):
+        given.excluded = schema.by_relation(given.excluded, "excluded").get(relation, [])
 
 
 def _check_one_type(schema: Schema | None) -> None:

@@ -1,8 +1,9 @@
 """A checked call, and the one way in which all calls run: along a `Route`."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
@@ -22,7 +23,8 @@ Result: TypeAlias = Any
 READING_COST = 2  # Streaming a number of the features from memory, against gathering one from the cache.
 
 
-class Call(NamedTuple):
+@dataclass
+class Call:
     """`operator` on `feat`, for the rows `nodes` or down the chain `blocks`."""
 
     operator: Operator

@@ -7,8 +7,15 @@ import torch
 from torch.utils.weak import WeakIdKeyDictionary
 
 from sgc_dgl.graph import Operator, operator_for
-from sgc_dgl.torch_internals import allows_graph_breaks, current_compilation
+from sgc_dgl.torch_internals import (
+    allows_graph_breaks,
+    compile_time_caller,
+    compile_time_local,
+    current_compilation,
+    is_transforming,
+)
 
+at_compile_time = compile_time_caller()
 _compiled_for: dict[int | None, Any] = {}  # For each function, the compilation that first met each graph.
 
 
@@ -24,6 +31,12 @@ def allows_breaks() -> bool:
     return allows_graph_breaks()
 
 
+@torch.compiler.assume_constant_result
+def is_in_transform() -> bool:
+    """Whether the traced code is inside a `torch.func` transform."""
+    return is_transforming()
+
+
 @torch.compiler.allow_in_graph
 def transformable(*args: Any) -> torch.Tensor:
     """The op for a compiled `torch.func` transform. The compiler would refuse to look into its forward-mode rule."""
@@ -34,14 +47,14 @@ def transformable(*args: Any) -> torch.Tensor:
 
 def kept_operator(graph: Any, device: torch.device, self_loops: str, degree: str) -> Operator:
     """Build a `DGLGraph`'s operator while compiling, then read it from the graph, so that another graph is noticed."""
-    _build(graph, device, self_loops, degree)
+    at_compile_time(_build)
     return graph._graph._sgc_operators[device, self_loops, degree]
 
 
-@torch.compiler.assume_constant_result
-def _build(graph: Any, device: torch.device, self_loops: str, degree: str) -> None:
+def _build(context: Any) -> None:
+    graph, *settings = (compile_time_local(context, name) for name in ("graph", "device", "self_loops", "degree"))
     _refuse_endless_graphs(graph)
-    operator_for(graph, None, device, self_loops, degree)
+    operator_for(graph, None, *settings)
 
 
 def _refuse_endless_graphs(graph: Any) -> None:

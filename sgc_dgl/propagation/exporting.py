@@ -9,18 +9,13 @@ from torch import Tensor
 from sgc_dgl.graph import Operator
 from sgc_dgl.graph.schema import Schema
 from sgc_dgl.kernels import Pattern
-from sgc_dgl.torch_internals import HAS_CUSTOM_OPS, pytree
+from sgc_dgl.torch_internals import HAS_CUSTOM_OPS, register_container
 
 
 def _flatten(operator: Operator) -> tuple[list[Any], str]:
     schema = operator.schema and (operator.schema.nodes, list(operator.schema.edges.items()))
     settings = operator.num_edges, operator.self_loops, operator.degree, operator.transposed, schema
     return operator.tensors(), json.dumps(settings)
-
-
-def _flatten_with_keys(operator: Operator) -> tuple[list[tuple[Any, Tensor]], str]:
-    tensors, settings = _flatten(operator)
-    return [(pytree.SequenceKey(index), tensor) for index, tensor in enumerate(tensors)], settings
 
 
 def _unflatten(tensors: Any, settings: str) -> Operator:
@@ -35,6 +30,4 @@ def _unflatten(tensors: Any, settings: str) -> Operator:
 if HAS_CUSTOM_OPS:
     from sgc_dgl.propagation import ops  # noqa: F401
 
-    pytree.register_pytree_node(
-        Operator, _flatten, _unflatten, serialized_type_name="sgc_dgl.Operator", flatten_with_keys_fn=_flatten_with_keys
-    )
+    register_container(Operator, "sgc_dgl.Operator", _flatten, _unflatten)

@@ -1,7 +1,8 @@
 """Checking features, and reading those of a heterograph as the rows of one matrix."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import torch
 from torch import Tensor
@@ -25,7 +26,8 @@ def dense_rows(feat: Tensor, rows: Tensor | None, node_type: str | None) -> Tens
     return chosen if chosen.layout == torch.strided else chosen.to_dense()
 
 
-class Features(NamedTuple):
+@dataclass
+class Features:
     """The features of some node types, and how many nodes each type has. A type without any sends zeros."""
 
     parts: dict[str | None, Tensor]

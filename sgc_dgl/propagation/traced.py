@@ -3,7 +3,7 @@
 The hops are the custom op. Where a tool must follow edge weights or blocks, they are torch's gather and scatter.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -32,7 +32,7 @@ from sgc_dgl.propagation.autograd import ONE_HOP, Weights
 from sgc_dgl.torch_internals import is_transforming
 
 
-@dataclass(frozen=True)
+@dataclass
 class TracedGraph:
     """Stands for an `Operator`: a prepared one or a list of edges, with the weights that the tool follows."""
 
@@ -55,7 +55,9 @@ class TracedGraph:
             weight = self.source.join_weights(edge_weight)
         else:
             weight = check_weight_shape(edge_weight, self.num_edges)  # type: ignore[arg-type]
-        return self if weight is None else replace(self, weight=_checked(weight, "edge_weight", self.num_nodes))
+        if weight is not None:
+            self.weight = _checked(weight, "edge_weight", self.num_nodes)
+        return self
 
 
 def operator_for(
@@ -113,13 +115,14 @@ def _call_op(graph: TracedGraph, backend: str, weights: tuple[float, ...], x: Te
     source = graph.source
     tensors, transposed = (source.tensors(), source.transposed) if isinstance(source, Operator) else ([source], False)
     options = list(weights), graph.self_loops, graph.degree, transposed, backend
-    if torch.compiler.is_compiling() and not is_transforming():
-        return ops.polynomial(x, tensors, *options)
     if torch.compiler.is_dynamo_compiling():
-        from sgc_dgl.propagation.compiler import transformable
+        from sgc_dgl.propagation import compiler
 
-        return transformable(x, options, *tensors)
-    return ops.Polynomial.apply(x, options, *tensors)
+        if compiler.is_in_transform():
+            return compiler.transformable(x, options, *tensors)
+    elif is_transforming() or not torch.compiler.is_compiling():
+        return ops.Polynomial.apply(x, options, *tensors)
+    return ops.polynomial(x, tensors, *options)
 
 
 def _entries(graph: TracedGraph, weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:

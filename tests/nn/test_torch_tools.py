@@ -15,6 +15,7 @@ from tests.reference import GRAPHS, assert_close, dense_filter, dense_layer, ran
 EDGES, NODES = GRAPHS["random"]
 WEIGHT = torch.rand(200, generator=torch.Generator().manual_seed(0))
 needs_ops = pytest.mark.skipif(not HAS_CUSTOM_OPS, reason="needs torch 2.4")
+needs_2_5 = pytest.mark.skipif(torch.__version__ < "2.5", reason="needs torch 2.5")
 
 
 @pytest.fixture(autouse=True)
@@ -214,7 +215,7 @@ def test_func_transforms(form):
     assert_close(ours(feats[0]), dense(feats[0]))
 
 
-@needs_ops
+@needs_2_5
 def test_a_compiled_transform():
     graph, layer, feat = prepare(EDGES, num_nodes=NODES), SSGCLayer(3, 2, k=2), torch.randn(NODES, 3)
     ours = whole(func.grad(lambda feat: layer(graph, feat).sin().sum()))
@@ -230,7 +231,7 @@ def test_func_on_every_back_end(runner):
     assert_close(func.vmap(ours)(feats), func.vmap(dense)(feats))
 
 
-@needs_ops
+@needs_2_5
 @pytest.mark.parametrize("prepared", [False, True])
 def test_func_over_weights_parameters_and_nodes(prepared):
     layer, feat = SSGCLayer(3, 2, k=2, learn_hop_weights=True), torch.randn(NODES, 3)

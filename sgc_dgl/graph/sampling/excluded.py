@@ -33,7 +33,7 @@ NOTHING = Excluded(*np.empty((4, 0), np.int64))
 
 def read_excluded(given: EdgeIds, operator: Operator, pattern: Pattern) -> Excluded:
     """Check the argument `excluded`. `pattern` is the operator's, on the CPU."""
-    if isinstance(given, Sized) and getattr(given, "ndim", 1) and len(given) == 0:
+    if isinstance(given, Sized) and getattr(given, "shape", None) != () and len(given) == 0:
         return NOTHING
     schema = operator.types
     by_relation = schema.by_relation(given, "excluded").items()
