@@ -1,6 +1,6 @@
 """The node estimators beside their peers.
 
-python benchmarks/node_classification.py {accuracy,citations,few_labels,no_features,speed} [--only GRAPH ...]
+python benchmarks/node_classification.py {accuracy,citations,few_labels,known_labels,no_features,speed}
 
 All read SGC_DGL_DATA. For a graph of ogbn-products' size, see node_classification_scale.py.
 """
@@ -43,6 +43,30 @@ def few_labels(args):
     )
     for name in args.only or (*CITATIONS, "amazon_cs", "chameleon_filtered"):
         print_row(name, *np.mean([compare(load(name).with_few_labels(seed)) for seed in range(100, 103)], 0))
+
+
+def known_labels(args):
+    """One model, given more and more of train's labels, or only those of some classes."""
+    counts = 1, 5, 20, 100, 500
+    print_header(
+        "Graph", "None", *map(str, counts), "A third", "All", "One class", "All but one", "One class is 1 in 4"
+    )
+    for name in args.only or ("college", "amazon_cs", "minesweeper", "chameleon_filtered", "income"):
+        problem = load(name)
+        model, train = problem.fit(), np.random.RandomState(0).permutation(problem.train)
+        labels = problem.labels[train]
+        is_chosen = labels > np.median(labels) if problem.metric == "r2" else labels == np.bincount(labels).argmax()
+        thinned = ~is_chosen | (np.arange(len(train)) % 4 == 0)
+        parts = (
+            *(train[:count] for count in counts),
+            train[::3],
+            train,
+            train[is_chosen],
+            train[~is_chosen],
+            train[thinned],
+        )
+        arguments = problem.edges, problem.feat, problem.labels, problem.test
+        print_row(name, *(100 * model.score(*arguments, known=known) for known in (None, *parts)))
 
 
 def citations(args):
@@ -94,7 +118,7 @@ def speed(args):
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (accuracy, citations, few_labels, no_features, speed)}
+    tables = {table.__name__: table for table in (accuracy, citations, few_labels, known_labels, no_features, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--only", nargs="+", metavar="GRAPH")

@@ -21,6 +21,7 @@ GRAPHS = {
     "coauthor_cs": ("accuracy", 1),
     "amazon_fraud": ("average_precision", 3),
     **dict.fromkeys(COUNTY_TARGETS, ("r2", 5)),
+    "college": ("accuracy", 3),
 }
 
 
@@ -64,6 +65,8 @@ def load(name, split=0):
         return Problem(data.edges.numpy(), data.feat.numpy(), data.labels.numpy(), *parts)
     if name in COUNTY_TARGETS:
         return _counties(name, split)
+    if name == "college":
+        return _college(split)
 
     folder = data_folder() / "graphs"
     file = np.load(folder / f"{name}.npz")
@@ -90,6 +93,17 @@ def _counties(target, seed):
     return Problem(
         undirected(ends, len(nodes)), feat.fillna(feat.mean()).to_numpy(), nodes[target].to_numpy(), *parts, "r2"
     )
+
+
+def _college(seed):
+    """Gender from the other columns, on a 50/25/25 split of the students who gave it."""
+    folder = data_folder() / "tables" / "college"
+    nodes, edges = pd.read_csv(folder / "nodes.csv", index_col="id"), pd.read_csv(folder / "edges.csv")
+    ends = np.stack([nodes.index.get_indexer(edges[end]) for end in edges.columns[:2]])
+    labelled = np.random.RandomState(seed).permutation(np.flatnonzero(nodes["gender"].notna()))
+    feat = pd.get_dummies(nodes.drop(columns="gender").astype("category")).to_numpy(np.float32)
+    parts = np.split(labelled, [len(labelled) // 2, len(labelled) * 3 // 4])
+    return Problem(undirected(ends, len(nodes)), feat, pd.factorize(nodes["gender"])[0], *parts)
 
 
 def _random_split(nodes, seed, train_share):

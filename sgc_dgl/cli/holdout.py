@@ -12,7 +12,8 @@ from sgc_dgl.learning.matrix import Features
 from sgc_dgl.learning.splits import stratified_parts
 from sgc_dgl.tables import GraphData
 from sgc_dgl.tasks.nodes.copies import find_copied_nodes
-from sgc_dgl.tasks.nodes.features import FeatureReader, Inputs
+from sgc_dgl.tasks.nodes.graph import GraphViews
+from sgc_dgl.tasks.nodes.reader import FeatureReader
 
 _FIFTHS = 5
 _VAL, _TEST = 1, 3  # Fifths that are not dealt one after the other, so that every class keeps a node in train.
@@ -78,5 +79,5 @@ def _copies(data: GraphData, feat: Features | None, nodes: NDArray[np.bool_]) ->
     _, matrix = FeatureReader.fit(feat)
     if matrix is None:
         return None
-    inputs = Inputs.read(data.graph, None, matrix, len(nodes), torch.device("cpu"))
-    return find_copied_nodes(inputs, np.flatnonzero(nodes))
+    graph = GraphViews(data.graph, None, len(nodes), torch.device("cpu"))
+    return find_copied_nodes(graph, matrix, np.flatnonzero(nodes))

@@ -15,7 +15,9 @@ from sgc_dgl.graph.normalization import (
     PYG_NORMALIZED,
     PYG_UNNORMALIZED,
     check_weight_values,
+    degrees_of,
     normalize,
+    with_loops,
     without_repeated_loops,
 )
 from sgc_dgl.graph.schema import EdgeWeight, Schema, read_schema
@@ -102,6 +104,10 @@ class Operator(Memoizing):
         """`S` for features of `dtype` on `device`."""
         dtype = summed_dtype(dtype)
         return _matrix(self, device, dtype) if self.needs_grad else self.memo(_matrix, device, dtype)
+
+    def degrees(self, side: str) -> Tensor:
+        """The `"in"` or the `"out"` degree of each node, added self-loops included. They are on the CPU."""
+        return self.memo(_degrees, side)
 
     def tensors(self) -> list[Tensor]:
         """All that a custom op needs of it: the CSR arrays, then the weights if there are any."""
@@ -234,6 +240,12 @@ def _counted_edges(pattern: Pattern, num_edges: int) -> Tensor | None:
         return None
     entries = pattern.places()[:num_edges]
     return without_repeated_loops(pattern.indices[entries], rows[entries], entries >= 0, pattern.size)
+
+
+def _degrees(operator: Operator, side: str) -> Tensor:
+    pattern, weight = operator._pattern.to(torch.device("cpu")), operator._weight
+    values = None if weight is None else pattern.arrange(with_loops(weight.detach().cpu(), pattern.nnz))
+    return degrees_of(pattern, values, side)
 
 
 def _transposed(operator: Operator) -> Operator:

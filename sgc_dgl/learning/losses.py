@@ -70,7 +70,7 @@ class SquaredHinge(Loss):
 
 
 class BinaryCrossEntropy(Loss):
-    """Logistic regression for each row's own label, whose targets are chances."""
+    """Logistic regression for each row's own label, whose targets are probabilities."""
 
     @property
     def typical_curvature(self) -> float:
@@ -81,14 +81,14 @@ class BinaryCrossEntropy(Loss):
         return self.total(losses.mul_(self.weights))
 
     def derivatives(self, scores: Tensor) -> Derivatives:
-        chances = scores.sigmoid()
-        variance = (1 - chances).mul_(chances).mul_(self.weights)
-        gradient = (chances - self.targets).mul_(self.weights)
+        probabilities = scores.sigmoid()
+        variance = (1 - probabilities).mul_(probabilities).mul_(self.weights)
+        gradient = (probabilities - self.targets).mul_(self.weights)
         return Derivatives(gradient, lambda change: self.total(change.square().mul_(variance)))
 
 
 class CrossEntropy(Loss):
-    """Logistic regression over C classes, whose targets are chances that add up to 1. The rows are one problem."""
+    """Logistic regression over C classes, whose targets add up to 1. The rows are one problem."""
 
     @property
     def typical_curvature(self) -> float:
@@ -101,10 +101,10 @@ class CrossEntropy(Loss):
         return -self.total(scores.log_softmax(0).mul_(self.targets).mul_(self.weights))
 
     def derivatives(self, scores: Tensor) -> Derivatives:
-        chances = scores.softmax(0)
+        probabilities = scores.softmax(0)
 
         def curvature(change: Tensor) -> Tensor:
-            moved = chances * change
+            moved = probabilities * change
             return self.total((change - moved.sum(0)).mul_(moved).mul_(self.weights))
 
-        return Derivatives((chances - self.targets).mul_(self.weights), curvature)
+        return Derivatives((probabilities - self.targets).mul_(self.weights), curvature)

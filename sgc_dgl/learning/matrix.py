@@ -49,6 +49,11 @@ def values(matrix: FeatureMatrix) -> NDArray:
     return matrix if isinstance(matrix, np.ndarray) else matrix.data
 
 
+def is_mostly_zero(matrix: FeatureMatrix) -> bool:
+    """Tell whether the features may be counts or categories, for which TF-IDF makes sense."""
+    return 2 * np.count_nonzero(values(matrix)) < matrix.shape[0] * matrix.shape[1]
+
+
 class SparseRows:
     """A sparse matrix on a device, to multiply dense tensors by. torch's embedding kernel beats its sparse product."""
 

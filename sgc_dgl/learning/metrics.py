@@ -25,7 +25,7 @@ def positive_class(codes: NDArray) -> int:
 
 
 def score(metric: str, truth: NDArray, predictions: NDArray, weights: NDArray | None = None) -> float:
-    """Score (n, C) chances, or numbers for `"r2"`.
+    """Score (n, C) probabilities, or numbers for `"r2"`.
 
     Args:
         metric: `"accuracy"`, `"macro_f1"`, `"micro_f1"`, `"auc"`, `"average_precision"` or `"r2"`. With more than two
@@ -48,14 +48,14 @@ def score(metric: str, truth: NDArray, predictions: NDArray, weights: NDArray | 
     return float(metrics.f1_score(truth, predicted, average=average, sample_weight=weights, zero_division=0))
 
 
-def _ranking_score(metric: str, truth: NDArray, chances: NDArray, weights: NDArray | None) -> float:
-    columns = range(chances.shape[1])
+def _ranking_score(metric: str, truth: NDArray, probabilities: NDArray, weights: NDArray | None) -> float:
+    columns = range(probabilities.shape[1])
     if truth.ndim == 2:
         members = {column: truth[:, column] != 0 for column in columns}
     else:
         members = {column: truth == column for column in ([positive_class(truth)] if len(columns) == 2 else columns)}
     scores = [
-        RANKING_METRICS[metric](is_member, chances[:, column], sample_weight=weights)
+        RANKING_METRICS[metric](is_member, probabilities[:, column], sample_weight=weights)
         for column, is_member in members.items()
         if is_member.any() and not is_member.all()
     ]

@@ -7,8 +7,8 @@ none       as they are
 """
 
 import copy
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,7 +22,8 @@ from sgc_dgl.learning.matrix import FeatureMatrix, SparseRows, values
 SCALINGS = ("tfidf", "unit", "standard", "none")
 
 
-class Scaling(NamedTuple):
+@dataclass(frozen=True)
+class Scaling:
     """What a scaling learnt from the features that it was fitted on, to apply to any others."""
 
     name: str
@@ -33,6 +34,23 @@ class Scaling(NamedTuple):
     def fit(cls, name: str, matrix: FeatureMatrix) -> "Scaling":
         columns = _column_weights(name, matrix)
         return cls(name, columns, _column_mean(_weigh(name, matrix, columns)))
+
+
+@dataclass(frozen=True)
+class Standardization:
+    """Gives dense rows mean 0 and deviation 1. A column that hardly varied in `fit` may later, so there is a limit."""
+
+    mean: Tensor
+    factor: Tensor
+    limit: float = 8.0
+
+    @classmethod
+    def fit(cls, rows: Tensor) -> "Standardization":
+        deviation, mean = torch.std_mean(rows.float(), 0, correction=0)
+        return cls(mean, 1 / deviation.clamp_min(0.01))
+
+    def apply(self, rows: Tensor) -> Tensor:
+        return (rows - self.mean.to(rows.device)).mul_(self.factor.to(rows.device)).clamp_(-self.limit, self.limit)
 
 
 class Scaled:
@@ -82,18 +100,12 @@ class Scaled:
         return SparseRows(sp.csr_array(self._host.T), self.device)
 
 
-def looks_like_counts(matrix: FeatureMatrix) -> bool:
-    """Tell whether TF-IDF makes sense: nothing is negative, and most entries are zero."""
-    stored = values(matrix)
-    return stored.min(initial=0) >= 0 and 2 * np.count_nonzero(stored) < matrix.shape[0] * matrix.shape[1]
-
-
 def _column_weights(name: str, matrix: FeatureMatrix) -> NDArray:
     if name == "standard":
         deviation = np.sqrt(_column_variance(matrix))
         varies = deviation > 8 * np.finfo(matrix.dtype).eps * np.abs(_column_mean(matrix))
         return np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
-    # Every weight shares one factor, which keeps squares within float32 whatever the unit.
+    # Every weight shares one factor, which keeps products within float32 whatever the unit.
     largest = float(max(values(matrix).max(initial=0), -values(matrix).min(initial=0))) or 1.0
     if name == "tfidf":
         return inverse_document_frequency(matrix) / largest
@@ -105,11 +117,11 @@ def _weigh(name: str, matrix: FeatureMatrix, columns: NDArray) -> FeatureMatrix:
     if isinstance(matrix, np.ndarray):
         weighed = matrix * columns
         if unit_rows:
-            weighed /= _lengths(np.einsum("ij,ij->i", weighed, weighed))[:, None]
+            weighed /= _lengths(np.einsum("ij,ij->i", weighed, weighed, dtype=np.float64))[:, None]
         return weighed
     weighed = sp.csr_array((matrix.data * columns[matrix.indices], matrix.indices, matrix.indptr), shape=matrix.shape)
     if unit_rows:
-        weighed.data /= np.repeat(_lengths(weighed.power(2) @ np.ones_like(columns)), np.diff(matrix.indptr))
+        weighed.data /= np.repeat(_lengths(weighed.power(2, np.float64).sum(1)), np.diff(matrix.indptr))
     return weighed
 
 

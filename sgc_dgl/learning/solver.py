@@ -48,6 +48,7 @@ def fit_linear(
     *,
     start: Linear | None = None,
     tolerance: float = TOLERANCE,
+    max_steps: int = MAX_STEPS,
     tick: Callable[[], object] | None = None,
 ) -> Linear:
     """Minimise `loss` with the penalty `l2`, from `start` or from zero. `tick` is called at each step."""
@@ -64,7 +65,7 @@ def fit_linear(
     direction = last_gradient = torch.zeros_like(theta)
     last_size = torch.full_like(objective, torch.inf)
     small_steps = 0
-    for _ in range(MAX_STEPS):
+    for _ in range(max_steps):
         errors, curvature = loss.derivatives(scores)
         shrinkage = theta * penalty
         gradient = torch.cat([design.backward(errors), errors.sum(1, keepdim=True)], 1).add_(shrinkage)

@@ -4,8 +4,6 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from torch import Tensor
-
 from sgc_dgl.graph import Operator
 from sgc_dgl.graph.schema import Schema
 from sgc_dgl.kernels import Pattern

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize, scale
 
-from sgc_dgl.learning.matrix import check_features
-from sgc_dgl.learning.scaling import SCALINGS, Scaled, Scaling, looks_like_counts
+from sgc_dgl.learning.matrix import check_features, is_mostly_zero
+from sgc_dgl.learning.scaling import SCALINGS, Scaled, Scaling
 
 EXPECTED = {
     "tfidf": lambda counts: TfidfTransformer().fit_transform(counts).toarray(),
@@ -55,7 +55,7 @@ def test_every_way_to_store_features_reads_the_same(rate):
     forms = [counts.tolist(), np.asfortranarray(counts), counts.astype(object), sp.csc_matrix(counts), twice]
     for form in *forms, tensor.bfloat16(), tensor.float().requires_grad_(), tensor.to_sparse(), tensor.to_sparse_csr():
         matrix = check_features(form)
-        assert sp.issparse(matrix) == looks_like_counts(matrix) == (rate < 1)
+        assert sp.issparse(matrix) == is_mostly_zero(matrix) == (rate < 1)
         np.testing.assert_array_equal(sp.csr_array(matrix).toarray(), counts)
 
 

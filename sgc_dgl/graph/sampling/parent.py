@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sgc_dgl.graph.normalization import check_weight_values, degrees_of, scales_for, sum_at, with_loops
+from sgc_dgl.graph.normalization import check_weight_values, scales_for, sum_at
 from sgc_dgl.graph.operator import Operator
 from sgc_dgl.graph.sampling.excluded import NOTHING, EdgeIds, Excluded, occurrences, places, read_excluded
 from sgc_dgl.graph.schema import EdgeWeight, Relation
@@ -92,7 +92,7 @@ class Parent:
     def _degrees(self, nodes: np.ndarray, side: str) -> Tensor:
         """The in-degrees or the out-degrees of `nodes`, without the excluded edges."""
         if self.is_prepared:
-            degrees = self.operator.memo(_all_degrees, side).index_select(0, torch.from_numpy(nodes))
+            degrees = self.operator.degrees(side).index_select(0, torch.from_numpy(nodes))
         else:
             degrees = self._summed_weights(nodes, side, without=NOTHING)
         if len(self.excluded.ids) == 0:
@@ -123,12 +123,6 @@ class Parent:
 def _is_plain(weight: Tensor) -> bool:
     needs_grad = weight.requires_grad and torch.is_grad_enabled()
     return weight.is_cpu and weight.dtype in (torch.float32, torch.float64) and not (needs_grad or is_traced())
-
-
-def _all_degrees(operator: Operator, side: str) -> Tensor:
-    pattern, weight = operator._pattern.to(CPU), operator._weight
-    values = None if weight is None else pattern.arrange(with_loops(weight.to(CPU), pattern.nnz))
-    return degrees_of(pattern, values, side)
 
 
 def _in_degrees(pattern: Pattern, first_edge: int, count: int, first_node: int, nodes: int) -> np.ndarray:

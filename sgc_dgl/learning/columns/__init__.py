@@ -7,7 +7,6 @@ dates          the spellings of dates
 values         typed or spelt-out cells as numbers
 kinds          what a column holds, or why it is of no use
 quantities     the encoding of numbers, yes/no, dates and vectors
-tails          a further output for heavy-tailed numbers
 categories     the encoding of categories
 words          the encoding of free text
 encoder        all of a table's columns, side by side

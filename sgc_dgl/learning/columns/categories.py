@@ -1,7 +1,8 @@
-"""Categories, one-hot: an output for each level that repeats, and one for gaps."""
+"""Categories, one-hot: an output for each level that repeats, and one for missing values."""
 
 import unicodedata
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,9 +15,10 @@ _UNSEEN = -2
 
 @dataclass
 class Categories:
+    key: ClassVar[str] = "categories"
     name: str
     levels: list[str]
-    has_gaps: bool
+    has_missing: bool
 
     @classmethod
     def fit(cls, name: str, table: Table) -> "Categories":
@@ -30,7 +32,7 @@ class Categories:
 
     @property
     def widths(self) -> dict[str, int]:
-        return {self.name: len(self.levels) + int(self.has_gaps)}
+        return {self.name: len(self.levels) + int(self.has_missing)}
 
     def encode(self, table: Table) -> sp.csr_array:
         """An unseen level gives a row of zeros, unless it is only another spelling of a known one."""
@@ -40,7 +42,7 @@ class Categories:
         places = [
             exact[cell] if cell in exact else loose.get(_loosely(cell), _UNSEEN) for cell in text.distinct.to_pylist()
         ]
-        outputs = text.spread(np.array(places, np.int32), gap=len(self.levels) if self.has_gaps else _UNSEEN)
+        outputs = text.spread(np.array(places, np.int32), gap=len(self.levels) if self.has_missing else _UNSEEN)
 
         is_known = outputs != _UNSEEN
         starts = np.concatenate([[0], is_known.cumsum()]).astype(np.int32)

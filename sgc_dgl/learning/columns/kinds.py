@@ -1,6 +1,7 @@
 """Deciding what a column holds, or why it is of no use, from its type, its name and its cells."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -14,18 +15,18 @@ from sgc_dgl.learning.columns.values import Column, parse_yes_no, read_vectors, 
 from sgc_dgl.learning.tokens import tokenize
 
 EMPTY, CONSTANT = "it is empty", "it is the same in every row"
-IDENTIFIER, ROW_NUMBERS = "it is an identifier", "it numbers the rows"
+IDENTIFIER = "it is an identifier"
 MIXED_UNITS = "its numbers are in different units"
 
 _ID_NAME = re.compile(
-    r"(?i)^id[\W_]|(?<!pa)(?<!b)id$"  # but not `paid` or `bid`
-    r"|(^|[\W_])(key|pk|phone|ssn|isbn)$|[\W_](no|nr|number)$|^(index|idx|row|level_0|unnamed: \d+|)$"
+    r"(?i:^id[\W_]|(^|[\W_])(id|key|pk|phone|ssn|isbn)$|[\W_](no|nr)$|^(index|idx|row|level_0|unnamed: \d+|)$)"
+    r"|[a-z](Id|ID)$"
 )
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|code|zip|zipcode|postcode|fips)$)|[a-z](Id|ID|Code)$")
 _SEVERAL_WORDS = r"[\s,;|\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _AMOUNT = r"^[\d.,]*\d ?\pL{1,3}$"
 _SAMPLE = 1000  # distinct cells
-_FEW = 20  # So few distinct values are levels, and so few rows may count 1, 2, 3... by chance.
+_FEW = 20  # So few distinct values are levels.
 _NEARLY_ALL = 0.9
 _SENTENCE = 5  # words
 
@@ -134,15 +135,12 @@ def _quantity(column: Column, cells: pa.Array) -> Column:
         return column
 
     has_id_name, has_code_name = _ID_NAME.search(column.name), _CODE_NAME.search(column.name)
-    may_count_rows = len(values) > _FEW and least in (0, 1) and greatest - least + 1 == len(values)
-    if (has_id_name or has_code_name or may_count_rows) and (present % 1 == 0).all():
-        n_distinct = len(np.unique(present))
-        if may_count_rows and n_distinct == len(values) and "rank" not in column.name.lower():
-            raise Useless(IDENTIFIER if column.name.lower().endswith("id") else ROW_NUMBERS)
-        if has_id_name and n_distinct >= _NEARLY_ALL * len(present):
+    if (has_id_name or has_code_name) and (present % 1 == 0).all():
+        are_distinct = len(np.unique(present)) >= _NEARLY_ALL * len(present)
+        if has_id_name and are_distinct:
             raise Useless(IDENTIFIER)
-        if has_code_name:
-            return _category(column.name, Text.of(cells))
+        if has_code_name and not are_distinct:
+            return replace(column, kind="code")
     return column
 
 

@@ -1,67 +1,64 @@
-"""Numbers, yes/no, dates and vectors: robustly scaled, with one more output for each column that has gaps."""
+"""Numbers, yes/no, dates and vectors: standardised, with one more output for each column that has missing values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from sgc_dgl.learning.columns.cells import Table
-from sgc_dgl.learning.columns.tails import Tails
 from sgc_dgl.learning.columns.values import Column
 from sgc_dgl.learning.matrix import SPARSE_BELOW, FeatureMatrix
-from sgc_dgl.learning.robust import RobustScaling
+from sgc_dgl.learning.numeric import WIDE, NumericTransformer
 
 _DAY = 86_400  # seconds
 _CYCLES = (365.2425 * _DAY, 7 * _DAY, _DAY)  # the season, the weekday and the hour
-_WIDE = 32  # So many columns that are mostly zero are counts, as of words.
 _SOME_ZEROS = 0.25
 
 
-@dataclass
+@dataclass(frozen=True)
 class Quantities:
-    """Columns that are scaled together, which is far quicker than one by one where there are thousands."""
+    """Columns that are transformed together, which is far quicker than one by one where there are thousands."""
 
+    key: ClassVar[str] = "quantities"
     columns: list[Column]
-    is_sparse: bool  # Counts keep their zeros and their units.
-    has_gaps: NDArray[np.bool_]  # by column
-    scaling: RobustScaling
-    tails: Tails
+    has_missing: NDArray  # (columns,)
+    transformer: NumericTransformer
 
     @classmethod
-    def fit(cls, columns: list[Column], table: Table, is_sparse: bool, keep_tails: bool) -> "Quantities":
+    def fit(cls, columns: list[Column], table: Table, is_sparse: bool) -> "Quantities":
+        """Counts, which are sparse, keep their zeros and their units."""
         values = _side_by_side(columns, table, is_sparse)
-        scaling = RobustScaling.fit(values)
+        transformer = NumericTransformer.fit(values, standardize=True, keeps_zeros=is_sparse)
         if is_sparse:
-            return cls(columns, is_sparse, np.zeros(len(columns), bool), scaling, Tails.none())
-        has_gaps = np.asarray(scaling.missing(values)[:, _starts(columns)].any(axis=0))
-        are_numbers = np.array([column.kind in ("number", "vector") for column in columns])
-        tails = Tails.fit(values, scaling, are_numbers[_owners(columns)]) if keep_tails else Tails.none()
-        return cls(columns, is_sparse, has_gaps, scaling, tails)
+            return cls(columns, np.zeros(len(columns), bool), transformer)
+        return cls(columns, transformer.is_missing(values[:, _starts(columns)]).any(axis=0), transformer)
 
     @property
     def widths(self) -> dict[str, int]:
-        counts = np.bincount(np.concatenate([_owners(self.columns), self._owners_of_extras()]))
+        counts = np.bincount(self._owners_of_outputs())
         return {column.name: int(count) for column, count in zip(self.columns, counts, strict=True)}
 
+    def ranks_only(self) -> "Quantities":
+        return replace(self, transformer=self.transformer.ranks_only())
+
     def encode(self, table: Table) -> FeatureMatrix:
-        """Each column's outputs are its scaled values, then those with tails, and then the mark of a gap."""
-        values = _side_by_side(self.columns, table, self.is_sparse)
-        scaled, owners = self.scaling.transform(values), self._owners_of_extras()
-        if not len(owners):
-            return scaled
-        is_missing = self.scaling.missing(values)
-        is_gap = is_missing[:, _starts(self.columns)[self.has_gaps]]
-        extras = np.hstack([self.tails.transform(values, is_missing), is_gap])
-        ends = np.cumsum([_width(column) for column in self.columns])
-        return np.insert(scaled, ends[owners], extras, axis=1)
+        """Each column's outputs are the transformer's, and then the mark of a missing value."""
+        values = _side_by_side(self.columns, table, self.transformer.keeps_zeros)
+        outputs, owners = self.transformer.transform(values).astype(np.float32, copy=False), self._owners_of_outputs()
+        if len(owners) == values.shape[1]:
+            return outputs
+        marked = _starts(self.columns)[self.has_missing]
+        marks = self.transformer.is_missing(values[:, marked], marked)
+        return np.hstack([outputs, marks]).take(owners.argsort(kind="stable"), axis=1)
 
-    def _owners_of_extras(self) -> NDArray[np.int64]:
-        return np.concatenate([_owners(self.columns)[self.tails.places], np.flatnonzero(self.has_gaps)])
+    def _owners_of_outputs(self) -> NDArray[np.int64]:
+        return np.concatenate([_owners(self.columns)[self.transformer.sources], np.flatnonzero(self.has_missing)])
 
 
-def fit_quantities(columns: Sequence[Column], table: Table, keep_tails: bool) -> list[Quantities]:
+def fit_quantities(columns: Sequence[Column], table: Table) -> list[Quantities]:
     """One group for the measurements, one for the counts, and one for each column of vectors."""
     vectors = [column for column in columns if column.kind == "vector"]
     scalars = [column for column in columns if column.kind != "vector"]
@@ -71,20 +68,20 @@ def fit_quantities(columns: Sequence[Column], table: Table, keep_tails: bool) ->
         ([column for column in scalars if column.name in counts], True),
         *(([column], _is_sparse(column.values(table[column.name]))) for column in vectors),
     ]
-    return [Quantities.fit(group, table, is_sparse, keep_tails) for group, is_sparse in groups if group]
+    return [Quantities.fit(group, table, is_sparse) for group, is_sparse in groups if group]
 
 
 def _find_counts(columns: Sequence[Column], table: Table) -> set[str]:
     """The columns of a wide table that is mostly zero, but for those among them that look like measurements."""
-    if len(columns) < _WIDE:
+    if len(columns) < WIDE:
         return set()
     nonzero_shares = {}
     for column in columns:
         values = column.values(table[column.name])
         share = np.count_nonzero(values) / table.n_rows
-        if share <= 1 - _SOME_ZEROS and (values >= 0).all():
+        if share <= 1 - _SOME_ZEROS and np.isfinite(values).all():
             nonzero_shares[column.name] = share
-    are_counts = len(nonzero_shares) >= _WIDE and np.mean(list(nonzero_shares.values())) < SPARSE_BELOW
+    are_counts = len(nonzero_shares) >= WIDE and np.mean(list(nonzero_shares.values())) < SPARSE_BELOW
     return set(nonzero_shares) if are_counts else set()
 
 
@@ -92,7 +89,7 @@ def _is_sparse(vectors: FeatureMatrix) -> bool:
     if sp.issparse(vectors):
         return True
     is_nonzero = (vectors != 0) & ~np.isnan(vectors)
-    return vectors.shape[1] >= _WIDE and bool(is_nonzero.sum() < SPARSE_BELOW * np.isfinite(vectors).sum())
+    return vectors.shape[1] >= WIDE and bool(is_nonzero.sum() < SPARSE_BELOW * np.isfinite(vectors).sum())
 
 
 def _side_by_side(columns: Sequence[Column], table: Table, is_sparse: bool) -> FeatureMatrix:

@@ -23,7 +23,7 @@ class Column:
     """A column's kind, and what its cells have told about their spelling."""
 
     name: str
-    kind: str  # "number", "yes/no", "date", "vector", "category" or "text"
+    kind: str  # "number", "yes/no", "date", "vector", "category", "text", or "code": a number and a category
     decimal: str | None = None  # of numbers
     day_first: bool | None = None  # of dates
     length: int = 1  # of vectors

@@ -1,6 +1,7 @@
 """Free text, as TF-IDF: an output for each word that several cells use, in rows of length 1."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ _BYTES_AT_ONCE = 2**24
 
 @dataclass
 class Words:
+    key: ClassVar[str] = "words"
     name: str
     vocabulary: list[str]
     idf: NDArray[np.float32]

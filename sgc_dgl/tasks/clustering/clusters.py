@@ -20,7 +20,8 @@ from sgc_dgl.tasks.clustering.count import choose_count
 from sgc_dgl.tasks.clustering.embedding import Embedder
 from sgc_dgl.tasks.clustering.features import NodeFeatures, read_features, scale_features
 from sgc_dgl.tasks.clustering.links import graph_links
-from sgc_dgl.tasks.clustering.sweep import DEPTHS, sweep_depths
+from sgc_dgl.tasks.clustering.relevance import candidates
+from sgc_dgl.tasks.clustering.sweep import DEPTHS, Sweep, sweep_depths
 
 if TYPE_CHECKING:
     from sgc_dgl.learning.columns import ColumnEncoder
@@ -87,14 +88,18 @@ def cluster(
         thread_pools().limit(limits=1, user_api="blas"),  # On products this small, its threads only fight torch's.
         progress_bar("Clustering", unit=" depths", show=progress) as bar,
     ):
-        scaled = scale_features(features, links, device)
-        if n_clusters is None:
-            count, by_count = choose_count(links, scaled, k, seed=seed, tick=bar.update)
-        else:
-            count, by_count = int(n_clusters), {}
-        random = np.random.RandomState(seed)
-        embedder = Embedder.build(links, scaled, count, depths[-1], random)
-        best = sweep_depths(embedder, links, count, depths, random=random, tick=bar.update)
+        best: Sweep = None  # type: ignore[assignment]
+        for matrix, lead in candidates(features, links, uses_graph=k != 0):
+            scaled = scale_features(matrix, links, device)
+            if n_clusters is None:
+                count, curve = choose_count(links, scaled, k, seed=seed, tick=bar.update)
+            else:
+                count, curve = int(n_clusters), {}
+            random = np.random.RandomState(seed)
+            embedder = Embedder.build(links, scaled, count, depths[-1], random)
+            sweep = sweep_depths(embedder, links, count, depths, random=random, tick=bar.update)
+            if best is None or sweep.modularity > lead * best.modularity:
+                best, by_count = sweep, curve or {count: sweep.modularity}
 
     labels = _numbered_by_size(best.labels)
     if n_clusters is not None and (found := labels.max() + 1) < n_clusters:
@@ -104,7 +109,7 @@ def cluster(
         k=best.k,
         embedding=_like(feat, best.embedding),
         curve=best.curve,
-        modularity_by_count=by_count or {count: best.curve[best.k]},
+        modularity_by_count=by_count,
         encoder=features.encoder,
     )
 

@@ -1,29 +1,32 @@
 """From features of any kind, or none, to scaled ones that no outlier dominates."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 import torch
+from numpy.typing import NDArray
 
 from sgc_dgl.learning.idf import document_frequency
-from sgc_dgl.learning.matrix import FeatureMatrix, Features, check_features, is_frame, values
-from sgc_dgl.learning.outliers import FAR_IN_SPARSE
-from sgc_dgl.learning.robust import RobustScaling
-from sgc_dgl.learning.scaling import Scaled, Scaling, looks_like_counts
+from sgc_dgl.learning.matrix import FeatureMatrix, Features, check_features, is_frame, is_mostly_zero, values
+from sgc_dgl.learning.numeric import NumericTransformer
+from sgc_dgl.learning.scaling import Scaled, Scaling
 
 if TYPE_CHECKING:
     from sgc_dgl.learning.columns import ColumnEncoder
 
+MOSTLY_ZERO = -1  # The group of the single columns that are.
 ROWS_INSPECTED = 500
-LOUDEST_COLUMN = 10  # times the median column
-LOUDEST_ENTRY = 3  # times its column's typical one. Rows get length 1, so a louder entry would silence its row.
+LARGEST_COLUMN = 10  # times the median column
+SIGNED = 0.01  # With a larger share of negative entries, features are no counts.
 
 
 class NodeFeatures(NamedTuple):
     """What users brought, as numbers."""
 
     matrix: FeatureMatrix | None  # None if there is nothing that tells nodes apart
+    groups: NDArray  # (F,) The outputs of one source, such as a category or a bag of words, share a number.
     num_nodes: int | None
     encoder: "ColumnEncoder | None"
 
@@ -34,54 +37,38 @@ class ScaledFeatures(NamedTuple):
 
 
 def read_features(feat: Features | None) -> NodeFeatures:
-    """Check or encode `feat`, so that no sentinel, far value or heavy tail is left in it."""
+    """Check or encode `feat`. No validation can choose a view here, so whatever has heavy tails becomes its ranks."""
     if feat is None:
-        return NodeFeatures(None, None, None)
+        return NodeFeatures(None, np.empty(0, int), None, None)
     encoder = None
     if is_frame(feat):
         from sgc_dgl.learning.columns import ColumnEncoder
 
         encoder = ColumnEncoder()
         matrix = encoder.fit_transform(feat)
+        groups = np.repeat(
+            np.arange(len(encoder.slices_)), [part.stop - part.start for part in encoder.slices_.values()]
+        )
     else:
-        matrix = _tamed(check_features(feat))
-    return NodeFeatures(matrix if _varies(matrix) else None, matrix.shape[0], encoder)
+        matrix = check_features(feat)
+        matrix = NumericTransformer.fit(matrix, standardize=True).ranks_only().transform(matrix)
+        groups = np.arange(matrix.shape[1])
+    # One rare word says too little to be judged, so the single columns that are mostly zero stand together.
+    is_rare = (np.bincount(groups)[groups] == 1) & (2 * document_frequency(matrix) < matrix.shape[0])
+    return NodeFeatures(
+        matrix if _varies(matrix) else None, np.where(is_rare, MOSTLY_ZERO, groups), matrix.shape[0], encoder
+    )
 
 
-def scale_features(features: NodeFeatures, links: sp.csr_array, device: torch.device) -> ScaledFeatures:
+def scale_features(matrix: FeatureMatrix | None, links: sp.csr_array, device: torch.device) -> ScaledFeatures:
     """Counts get rows of length 1, and are not centred. Measurements are centred, and put in one unit."""
-    matrix = features.matrix
     if matrix is None:
         matrix = _neighbour_features(links)
         return ScaledFeatures(Scaled(matrix, _uncentred(Scaling.fit("none", matrix)), device), is_centred=False)
-    if matrix.shape[1] > 1 and looks_like_counts(matrix):
+    is_signed = np.count_nonzero(values(matrix) < 0) > SIGNED * np.count_nonzero(values(matrix))
+    if matrix.shape[1] > 1 and is_mostly_zero(matrix) and not is_signed:
         return ScaledFeatures(Scaled(matrix, _count_scaling(matrix), device), is_centred=False)
-    is_in_one_unit = features.encoder is not None or isinstance(matrix, np.ndarray)
-    scaling = Scaling.fit("none" if is_in_one_unit else "standard", matrix)
-    return ScaledFeatures(Scaled(matrix, scaling, device), is_centred=True)
-
-
-def _tamed(matrix: FeatureMatrix) -> FeatureMatrix:
-    """Columns that are mostly zero stay so, since they may be counts."""
-    is_mostly_zero = 2 * np.count_nonzero(values(matrix)) < matrix.shape[0] * matrix.shape[1]
-    if is_mostly_zero:
-        if _has_only_small_counts(matrix):
-            return matrix
-        sparse = sp.csr_array(matrix)
-        capped = sp.csr_array(RobustScaling.fit(sparse, cap=LOUDEST_ENTRY).transform(sparse))
-        if sp.issparse(matrix):
-            return capped
-        if looks_like_counts(capped):
-            return capped.toarray()
-    return RobustScaling.fit(matrix).transform(matrix)
-
-
-def _has_only_small_counts(matrix: FeatureMatrix) -> bool:
-    """A quick test that spares the usual bag of words the search for outliers."""
-    stored = values(matrix)
-    largest = stored.max(initial=0)
-    is_too_small = (stored < largest / FAR_IN_SPARSE) & (stored != 0)
-    return largest <= FAR_IN_SPARSE and not is_too_small.any()
+    return ScaledFeatures(Scaled(matrix, Scaling.fit("none", matrix), device), is_centred=True)
 
 
 def _varies(matrix: FeatureMatrix) -> bool:
@@ -109,13 +96,13 @@ def _count_scaling(matrix: FeatureMatrix) -> Scaling:
     # A year or a price among one-hot columns must not drown them, so such a column is brought down to their size.
     typical_entry = matrix.sum(0) / np.maximum(document_frequency(matrix), 1)
     usual_entry = np.median(typical_entry[typical_entry > 0])
-    is_loud = typical_entry > LOUDEST_COLUMN * usual_entry
-    damping = np.divide(usual_entry, typical_entry, out=np.ones_like(typical_entry), where=is_loud)
-    return _uncentred(scaling._replace(columns=scaling.columns * damping))
+    is_large = typical_entry > LARGEST_COLUMN * usual_entry
+    damping = np.divide(usual_entry, typical_entry, out=np.ones_like(typical_entry), where=is_large)
+    return _uncentred(replace(scaling, columns=scaling.columns * damping))
 
 
 def _uncentred(scaling: Scaling) -> Scaling:
-    return scaling._replace(mean=np.zeros_like(scaling.mean))
+    return replace(scaling, mean=np.zeros_like(scaling.mean))
 
 
 def _is_unweighted(matrix: FeatureMatrix) -> bool:

@@ -29,6 +29,10 @@ class Sweep(NamedTuple):
     embedding: Tensor
     curve: dict[int, float]
 
+    @property
+    def modularity(self) -> float:
+        return self.curve[self.k]
+
 
 def sweep_depths(
     embedder: Embedder,
@@ -62,6 +66,6 @@ def _with_small_groups(best: Sweep, problem: KMeansProblem, links: sp.csr_array)
     for _ in range(SMALL_GROUP_STARTS):
         labels = problem.solve([problem.start_for_small_groups()])
         reached = modularity(links, labels)
-        if reached > best.curve[best.k] and labels.max() >= best.labels.max():
+        if reached > best.modularity and labels.max() >= best.labels.max():
             best = best._replace(labels=labels, curve=best.curve | {best.k: reached})
     return best

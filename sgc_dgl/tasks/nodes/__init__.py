@@ -1,22 +1,22 @@
-"""Estimators of nodes that tune themselves.
+"""Estimators of nodes that tune themselves. Start with `search`, which holds the whole search.
 
 classifier, regressor   the public classes
-estimator               what they share: arguments in, predictions out
-features, links         what users bring, as a matrix and as operators
-coding, labels          labels of any kind as targets, and the folds to validate on
+estimator, attributes   what they share, and what users read from them
+fitting                 the steps of `fit`
+arguments, targets      checking the nodes that users name, and turning their labels into targets
+reader, graph           what users bring, as a matrix and as operators
+data, features/         what the heads read: hops of the features and of the labels
+budget                  every threshold on a problem's size
+search, heads/          the heads, and how they are tried and blended
+views                   ranks or raw values, clipped or raw targets: what validation chooses before the heads run
 copies                  the nodes that must stay on one side of a hold-out
-search, worth           how heads are tried and blended, and which can pay
-linear/                 the linear SSGC model, and the search for its settings
-heads/                  the other heads: hops side by side, the network, label propagation
-ensemble                the heads that were kept, with their blends
-report                  what `fit` tells about the model,
-fitted_attributes       and where users read it
-memory                  the labels that a model with no features keeps
-files                   saving and loading
+report                  validation scores and column importances
+model, known            the fitted ensemble, and how far it trusts known labels
+files, migration        saving and loading, and opening the files of earlier releases
 """
 
 from sgc_dgl.tasks.nodes.classifier import NodeClassifier
-from sgc_dgl.tasks.nodes.linear.model import Settings
+from sgc_dgl.tasks.nodes.heads.ssgc.formula import Settings
 from sgc_dgl.tasks.nodes.regressor import NodeRegressor
 
 __all__ = ["NodeClassifier", "NodeRegressor", "Settings"]

@@ -2,23 +2,24 @@
 
 import torch
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
 from torch import Tensor
 
 from sgc_dgl.graph import Graph, Nodes
 from sgc_dgl.learning.matrix import Features
 from sgc_dgl.learning.metrics import CLASSIFIER_METRICS, automatic_metric
 from sgc_dgl.learning.objective import Objective
-from sgc_dgl.tasks.nodes.coding import Classes, ClassWeight, check_class_weight
 from sgc_dgl.tasks.nodes.estimator import NodeEstimator, Output
+from sgc_dgl.tasks.nodes.targets import Classes, ClassWeight, check_class_weight
 
 
-class NodeClassifier(NodeEstimator):
+class NodeClassifier(ClassifierMixin, NodeEstimator):
     """Fits several small models on propagated features and labels, and blends those that do best on validation nodes.
 
     The settings from `k` to `directed` are those of the linear SSGC model. Each that is left as None is searched.
 
     Args:
-        head: `"linear"` fits only that model. None also tries hops side by side, trees, a network and known labels.
+        head: `"linear"` fits only that model. None also tries concatenated hops, trees, a network and known labels.
         metric: `"accuracy"`, `"macro_f1"`, `"auc"` or `"average_precision"`. `"auto"` is accuracy, but average
             precision where one of two classes has under a tenth of the labels, and micro-F1 for multi-label targets.
         k: Hops. No other head looks further, so 0 never uses the graph.
@@ -26,7 +27,7 @@ class NodeClassifier(NodeEstimator):
         scaling: `"tfidf"`, `"unit"` (rows of length 1), `"standard"` (columns of deviation 1) or `"none"`.
         l2: The penalty on the weights, beside the mean loss over rows of about length 1.
         normalize: Whether each propagated row is given length 1.
-        reduce: Whether only the features' 128 leading principal directions are used.
+        reduce: Whether only the features' 128 principal components are used.
         self_training: Rounds of learning from the model's own confident predictions.
         directed: Whether the direction of an edge counts, for every head. If not, each edge works both ways.
         class_weight: `"balanced"`, or a dict from class to weight. It weighs the loss and the validation score.
@@ -36,6 +37,7 @@ class NodeClassifier(NodeEstimator):
     """
 
     _kind, _labels_name = "NodeClassifier", "labels"
+    score = NodeEstimator.score  # The mixin's takes no graph.
 
     def __init__(
         self,
@@ -103,16 +105,16 @@ class NodeClassifier(NodeEstimator):
         known: Nodes | None = None,
         edge_weight: Tensor | None = None,
     ) -> Output:
-        """Each node's (N, C) chances. The arguments are those of `predict`."""
-        chances = self._predictions(graph, feat, labels, known, edge_weight)[1]
-        return self._as_output(chances, chances.device)
+        """Each node's (N, C) probabilitys. The arguments are those of `predict`."""
+        probabilitys = self._predictions(graph, feat, labels, known, edge_weight)[1]
+        return self._as_output(probabilitys, probabilitys.device)
 
     @property
     def classes_(self) -> NDArray:
         """The classes of `train`, sorted: the columns of `predict_proba`."""
-        coding = self._fitted().coding
-        assert isinstance(coding, Classes)
-        return coding.classes
+        encoding = self._fitted().encoding
+        assert isinstance(encoding, Classes)
+        return encoding.classes
 
     def _check_params(self) -> None:
         super()._check_params()
@@ -121,7 +123,7 @@ class NodeClassifier(NodeEstimator):
             raise ValueError(f"metric must be one of {', '.join(CLASSIFIER_METRICS)}, but is {self.metric!r}.")
 
     def _read_task(self, train_labels: NDArray) -> tuple[Classes, str]:
-        coding = Classes.fit(train_labels)
-        if coding.objective is Objective.MULTILABEL and self.self_training:
+        encoding = Classes.fit(train_labels)
+        if encoding.objective is Objective.MULTILABEL and self.self_training:
             raise ValueError("self_training needs one class a node, but labels is multi-label. Leave it as None.")
-        return coding, automatic_metric(coding.truth(train_labels)) if self.metric == "auto" else self.metric
+        return encoding, automatic_metric(encoding.truth(train_labels)) if self.metric == "auto" else self.metric

@@ -4,27 +4,28 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from sgc_dgl.learning.matrix import FeatureMatrix
 from sgc_dgl.learning.splits import find_copies
-from sgc_dgl.tasks.nodes.features import Inputs
+from sgc_dgl.tasks.nodes.graph import GraphViews
 
 TELLING = 10  # Rows with this many entries are not equal by chance.
 MOST_COPIES, MOST_SHARE = 10, 0.02  # A larger group, by both measures, is a common kind of node and not a copied one.
 _PROBES = 4
 
 
-def find_copied_nodes(inputs: Inputs, nodes: NDArray) -> NDArray[np.int64]:
+def find_copied_nodes(graph: GraphViews, matrix: FeatureMatrix, nodes: NDArray) -> NDArray[np.int64]:
     """An id for each of `nodes`, equal among copies.
 
     Copies have equal features. Where those are too few to tell nodes apart, as with one column of categories, their
     neighbours must be alike too.
     """
-    rows = inputs.matrix[nodes]
+    rows = matrix[nodes]
     own_ids = np.arange(len(nodes))
     same_features = find_copies(rows)
     if (same_features == own_ids).all():
         return own_ids
 
-    surroundings = _surroundings(inputs)[nodes]
+    surroundings = _surroundings(graph, matrix)[nodes]
     is_alone = ~surroundings.any(1)
     surroundings[is_alone, 0] = own_ids[is_alone] + 0.5
     is_telling = np.asarray((rows != 0).sum(1)).ravel() >= TELLING
@@ -34,9 +35,9 @@ def find_copied_nodes(inputs: Inputs, nodes: NDArray) -> NDArray[np.int64]:
     return np.where(is_common, own_ids, copies)
 
 
-def _surroundings(inputs: Inputs) -> NDArray:
+def _surroundings(graph: GraphViews, matrix: FeatureMatrix) -> NDArray:
     """A few random mixes of the features within two hops, rounded so that the order of a sum does not show."""
-    probes = np.random.RandomState(0).randn(inputs.matrix.shape[1], _PROBES).astype(np.float32)
-    mixes = torch.as_tensor(inputs.matrix @ probes, dtype=torch.float32, device=inputs.device)
+    probes = np.random.RandomState(0).randn(matrix.shape[1], _PROBES).astype(np.float32)
+    mixes = torch.as_tensor(matrix @ probes, dtype=torch.float32, device=graph.device)
     mixes = (mixes - mixes.mean(0)) / mixes.std(0).clamp_min(1e-30)
-    return inputs.links.neighbours.mean(mixes, (0, 0.7, 0.3)).half().double().cpu().numpy()
+    return graph.neighbours.mean(mixes, (0, 0.7, 0.3)).half().double().cpu().numpy()

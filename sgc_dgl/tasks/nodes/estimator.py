@@ -17,19 +17,20 @@ from sgc_dgl.learning import metrics
 from sgc_dgl.learning.checks import check_integer
 from sgc_dgl.learning.devices import choose_device, plain_float32, threads_for
 from sgc_dgl.learning.estimator import plain
+from sgc_dgl.learning.folds import Labels
 from sgc_dgl.learning.labels import check_labels, is_missing
 from sgc_dgl.learning.matrix import Features
 from sgc_dgl.learning.objective import Objective
 from sgc_dgl.progress import progress_bar
 from sgc_dgl.tasks.nodes import files
-from sgc_dgl.tasks.nodes.coding import Coding
-from sgc_dgl.tasks.nodes.features import FeatureReader, Inputs, count_nodes
-from sgc_dgl.tasks.nodes.fitted_attributes import FittedAttributes
-from sgc_dgl.tasks.nodes.labels import Labels, read_known, sorted_ids, split_nodes
-from sgc_dgl.tasks.nodes.linear.model import Settings
-from sgc_dgl.tasks.nodes.memory import LabelMemory
-from sgc_dgl.tasks.nodes.report import Report
-from sgc_dgl.tasks.nodes.search import Request, Search
+from sgc_dgl.tasks.nodes.arguments import check_same_order, count_nodes, read_known, sorted_ids, split_nodes
+from sgc_dgl.tasks.nodes.attributes import FittedAttributes
+from sgc_dgl.tasks.nodes.data import NodeData
+from sgc_dgl.tasks.nodes.fitting import Fitting
+from sgc_dgl.tasks.nodes.graph import GraphViews
+from sgc_dgl.tasks.nodes.heads.ssgc.formula import Settings
+from sgc_dgl.tasks.nodes.reader import FeatureReader
+from sgc_dgl.tasks.nodes.targets import Encoding, encode
 
 Self = TypeVar("Self", bound="NodeEstimator")
 Output = Tensor | NDArray
@@ -47,7 +48,7 @@ class NodeEstimator(FittedAttributes):
     _labels_name: str  # what `fit` calls its third argument
 
     @abstractmethod
-    def _read_task(self, train_labels: NDArray) -> tuple[Coding, str]:
+    def _read_task(self, train_labels: NDArray) -> tuple[Encoding, str]:
         """How the labels become targets, and the metric."""
 
     def predict(
@@ -69,7 +70,7 @@ class NodeEstimator(FittedAttributes):
             edge_weight: As in `fit`.
         """
         predictions = self._predictions(graph, feat, labels, known, edge_weight)[1]
-        return self._as_output(self._fitted().coding.decode(predictions.cpu().numpy()), predictions.device)
+        return self._as_output(self._fitted().encoding.decode(predictions.cpu().numpy()), predictions.device)
 
     def transform(
         self,
@@ -80,11 +81,11 @@ class NodeEstimator(FittedAttributes):
         known: Nodes | None = None,
         edge_weight: Tensor | None = None,
     ) -> Output:
-        """An embedding of each node: its smoothed features in up to 128 directions, and then its predictions."""
-        inputs, predictions = self._predictions(graph, feat, labels, known, edge_weight)
-        with _plain_mode(inputs.device):
-            embeddings = torch.cat([self._fitted().ensemble.linear.embed(inputs), predictions], 1)
-        return self._as_output(embeddings, inputs.device)
+        """Embed each node: its smoothed features in up to 128 principal components, then its predictions."""
+        data, predictions = self._predictions(graph, feat, labels, known, edge_weight)
+        with _plain_mode(predictions.device):
+            embeddings = torch.cat([self._fitted().ensemble.linear.embed(data), predictions], 1)
+        return self._as_output(embeddings, predictions.device)
 
     def score(
         self,
@@ -97,7 +98,8 @@ class NodeEstimator(FittedAttributes):
         edge_weight: Tensor | None = None,
     ) -> float:
         """The score in `metric_` on `nodes`. The default is every node that has a label and is not `known`."""
-        coding = self._fitted().coding
+        check_same_order(feat=feat, labels=labels, nodes=nodes)
+        encoding = self._fitted().encoding
         shown = None if known is None else labels
         predictions = self._predictions(graph, feat, shown, known, edge_weight)[1].cpu().numpy()
         size = len(predictions)
@@ -108,9 +110,9 @@ class NodeEstimator(FittedAttributes):
             scored = sorted_ids(nodes, size, "nodes")
         if not len(scored):
             raise ValueError("There are no nodes to score. Give nodes that have labels and are not known.")
-        truth = coding.truth(check_labels(labels, size, scored, advice="Leave nodes with no label out of nodes."))
-        if coding.objective is Objective.REGRESSION:
-            predictions = coding.decode(predictions)
+        truth = encoding.truth(check_labels(labels, size, scored, advice="Leave nodes with no label out of nodes."))
+        if encoding.objective is Objective.REGRESSION:
+            predictions = encoding.decode(predictions)
         return metrics.score(self.metric_, truth, predictions[scored])
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -146,34 +148,29 @@ class NodeEstimator(FittedAttributes):
         edge_weight: Tensor | None,
     ) -> None:
         self._check_params()
+        check_same_order(feat=feat, **{self._labels_name: labels}, train=train, val=val)
         device, fixed = choose_device(self.device, feat), self._fixed_settings()
+        params = {name: value for name, value in self.get_params().items() if name != "device"}
         with _plain_mode(device), progress_bar("Searching", unit=" steps", show=self.progress) as bar:
             reader, matrix = FeatureReader.fit(feat)
-            inputs = Inputs.read(graph, edge_weight, matrix, count_nodes(graph, feat, labels), device)
+            views = GraphViews(graph, edge_weight, count_nodes(graph, feat, labels), device)
             if fixed.get("k") == 0:
                 if matrix is None:
                     raise ValueError(
                         "k=0 ignores the graph, and feat has no usable column: there is nothing to learn from."
                     )
-                inputs = inputs.without_edges()
+                views = GraphViews.without_edges(views.num_nodes, device)
 
-            train_ids, val_ids = split_nodes(train, val, inputs.links.num_nodes)
+            train_ids, val_ids = split_nodes(train, val, views.num_nodes)
             nodes, n_train = np.concatenate([train_ids, val_ids]), len(train_ids)
             advice = "Leave nodes with no label out of train and val."
-            given = check_labels(labels, inputs.links.num_nodes, nodes, advice=advice, name=self._labels_name)
-            coding, metric = self._read_task(given[:n_train])
-            truth = coding.truth(given)
-            encoded = Labels.encode(coding, truth, nodes, n_train, getattr(self, "class_weight", None), device)
-
-            request = Request(fixed, self.head == "linear", matrix is not None, metric, int(self.seed))
-            search = Search(inputs, encoded, request, bar.update)
-            ensemble = files.as_if_loaded(search.run())
-            copies = reader.label_copies(feat, given, nodes, numeric=coding.objective is Objective.REGRESSION)
-            with threads_for(search.judge.val.targets.numel()):
-                report = Report.of(search, ensemble, reader, copies)
-            memory = LabelMemory.of(inputs.links, train_ids, truth[:n_train]) if matrix is None else None
-        params = {name: value for name, value in self.get_params().items() if name != "device"}
-        self.model_ = files.Fitted(params, reader, coding, ensemble, memory, report, isinstance(labels, Tensor))
+            given = check_labels(labels, views.num_nodes, nodes, advice=advice, name=self._labels_name)
+            encoding, metric = self._read_task(given[:n_train])
+            matrix = _degrees(views) if matrix is None else matrix
+            fitting = Fitting(
+                params, fixed, metric, views, feat, reader, matrix, encoding, nodes, given, n_train, bar.update
+            )
+            self.model_ = files.as_if_loaded(fitting.run(gives_tensors=isinstance(labels, Tensor)))
 
     def _predictions(
         self,
@@ -182,23 +179,46 @@ class NodeEstimator(FittedAttributes):
         labels: ArrayLike | None,
         known: Nodes | None,
         edge_weight: Tensor | None,
-    ) -> tuple[Inputs, Tensor]:
-        """What was read, and the (N, C) chances or standardised numbers."""
-        _, reader, coding, ensemble, memory, _, _ = self._fitted()
-        device = choose_device(self.device, feat)
+    ) -> tuple[NodeData, Tensor]:
+        """What was read, and the (N, C) probabilities or standardised numbers."""
+        model, device = self._fitted(), choose_device(self.device, feat)
+        check_same_order(feat=feat, labels=labels, known=known)
         with _plain_mode(device):
-            n_nodes = count_nodes(graph, feat, labels, at_least=0 if memory is None else memory.num_nodes)
-            inputs = Inputs.read(graph, edge_weight, reader.read(feat), n_nodes, device)
-            shown = read_known(coding, labels, known, inputs.links.num_nodes, device)
-            if shown is None and memory is not None:
-                shown = memory.recall(inputs.links, coding)
-            with threads_for(inputs.n_entries):
-                return inputs, coding.objective.predictions(ensemble.scores(inputs, shown)).T.contiguous()
+            n_nodes = count_nodes(graph, feat, labels, at_least=0 if model.memory is None else model.memory.num_nodes)
+            matrix = model.reader.read(feat) if model.reader.has_features else None
+            views = GraphViews(graph, edge_weight, n_nodes, device, model.weight_unit)
+            data = NodeData.of_all_nodes(views, _degrees(views) if matrix is None else matrix, model.ensemble.features)
+            shown = self._known_labels(views, labels, known)
+            with threads_for(data.n_entries):
+                return data, model.ensemble.predict(data, shown).T.contiguous()
+
+    def _known_labels(self, graph: GraphViews, labels: ArrayLike | None, known: Nodes | None) -> Labels | None:
+        """Those of the call, and after them those that a model with no features has kept for this graph."""
+        encoding, memory = self._fitted().encoding, self._fitted().memory
+        given = read_known(encoding, labels, known, graph.num_nodes)
+        parts = [] if given is None else [given]
+        if memory is not None and memory.belongs_to(graph):
+            parts.append((memory.nodes, memory.truth))
+        elif memory is not None and given is None:
+            raise ValueError(
+                "This model has no features, so it predicts from known labels, and graph is not the one whose labels "
+                "it was fitted on. Pass labels= and known=."
+            )
+        if not parts:
+            return None
+        all_nodes, truth = map(np.concatenate, zip(*parts, strict=True))
+        nodes, first = np.unique(all_nodes, return_index=True)
+        return encode(encoding, nodes, truth[first], graph.device)
 
     def _as_output(self, values: Output, device: torch.device) -> Output:
         if self._fitted().gives_tensors:
             return torch.as_tensor(values, device=device)
         return values.cpu().numpy() if isinstance(values, Tensor) else values
+
+
+def _degrees(graph: GraphViews) -> NDArray:
+    """The one feature of a node that has no other."""
+    return graph.neighbours.degrees.log1p().cpu().numpy()
 
 
 @contextmanager

@@ -2,21 +2,23 @@
 
 import torch
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import RegressorMixin
 from torch import Tensor
 
 from sgc_dgl.graph import Graph, Nodes
 from sgc_dgl.learning.matrix import Features
-from sgc_dgl.tasks.nodes.coding import Numbers
 from sgc_dgl.tasks.nodes.estimator import NodeEstimator
+from sgc_dgl.tasks.nodes.targets import Numbers
 
 
-class NodeRegressor(NodeEstimator):
+class NodeRegressor(RegressorMixin, NodeEstimator):
     """`NodeClassifier`'s search, for numbers. It minimises the squared error, and its scores are R^2.
 
     The arguments are those of `NodeClassifier`. `metric` is `"auto"` or `"r2"`, which are the same.
     """
 
     _kind, _labels_name = "NodeRegressor", "targets"
+    score = NodeEstimator.score  # The mixin's takes no graph.
 
     def __init__(
         self,

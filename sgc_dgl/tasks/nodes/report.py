@@ -1,90 +1,112 @@
-"""What `fit` tells about a model: how well it did on held-out nodes, and what it relies on."""
+"""What `fit` tells about a model: how well it did on held-out nodes, and which columns it relies on."""
 
-import math
-from typing import NamedTuple
+from dataclasses import replace
 
+import numpy as np
+import scipy.sparse as sp
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from sgc_dgl.learning.blending import Blend, Judge
-from sgc_dgl.learning.objective import Objective
-from sgc_dgl.tasks.nodes.ensemble import LINEAR, Ensemble
-from sgc_dgl.tasks.nodes.features import FeatureReader
-from sgc_dgl.tasks.nodes.heads.candidates import Reads, as_shares
+from sgc_dgl.learning.folds import Labels
+from sgc_dgl.learning.matrix import FeatureMatrix
+from sgc_dgl.learning.selection import select_blend
+from sgc_dgl.tasks.nodes.data import Inputs, NodeData, Problem
+from sgc_dgl.tasks.nodes.graph import GraphViews
+from sgc_dgl.tasks.nodes.heads import LinearSSGC
+from sgc_dgl.tasks.nodes.model import Ensemble
 from sgc_dgl.tasks.nodes.search import Search
 
 CROSS_FIT_PARTS = 5
 MAX_CROSS_FITTED = 1000  # With more held-out nodes, the choice among models flatters their score by very little.
-PLAIN_METRICS = {Objective.MULTICLASS: "accuracy", Objective.MULTILABEL: "micro_f1", Objective.REGRESSION: "r2"}
+MAX_PERMUTED = 2000  # The held-out nodes on which importances are measured.
 
 
-class Report(NamedTuple):
-    """The estimators' attributes of the same names."""
-
-    metric: str
-    validation_score: float
-    validation_score_with_labels: float
-    validation_score_without_graph: float
-    scores_by_k: dict[int, float]
-    column_importances: dict[str | int, float]
-    label_copies: list[str]
-
-    @classmethod
-    def of(cls, search: Search, ensemble: Ensemble, reader: FeatureReader, label_copies: list[str]) -> "Report":
-        judge = search.judge
-        plain_judge = judge._replace(metric=PLAIN_METRICS[judge.objective])
-        by_k = search.linear.val_scores_by_k
-        with_labels = _validation_score(search, Reads.LABELS)
-        return cls(
-            metric=judge.metric,
-            validation_score=_validation_score(search, Reads.HOPS) if reader.width else with_labels,
-            validation_score_with_labels=with_labels,
-            validation_score_without_graph=_validation_score(search, Reads.OWN) if reader.width else math.nan,
-            scores_by_k={k: plain_judge.score(scores[:, : judge.val.size]) for k, scores in by_k.items()},
-            column_importances=reader.shares_by_column(_importances(search, ensemble.without_labels).numpy()),
-            label_copies=label_copies,
+def validation_predictions(search: Search, ensemble: Ensemble, inputs: Inputs) -> Tensor | None:
+    """What the blend on `inputs` predicts for the held-out nodes. None if no head reads so little."""
+    problem, logits = search.problem, search.candidates(inputs)
+    val, (train, _) = problem.val, problem.folds[0]
+    if not logits:
+        return None
+    has_val = train.size == problem.train.size
+    if has_val and inputs is Inputs.HOPS:
+        return val.objective.predictions(ensemble.without_labels.apply(logits))
+    if has_val and inputs is Inputs.LABELS:
+        return ensemble.combine(
+            logits, NodeData(problem.data.graph, problem.data.matrix, val.nodes, ensemble.features), train
         )
+    if has_val or not CROSS_FIT_PARTS <= val.size <= MAX_CROSS_FITTED:
+        return val.objective.predictions(search.blend(inputs).apply(logits))
+    trials = search.linear_outcome.logits_by_trial
+    allowed = [each for settings, each in trials.items() if inputs is not Inputs.OWN or not settings.k]
+    return val.objective.predictions(_cross_fitted(val, logits, allowed, search.metric))
 
 
-def _validation_score(search: Search, reads: Reads) -> float:
-    """The score on `val`. Without it, an estimate of the score on nodes that had no say in any choice."""
-    judge, scores = search.judge, search.val_scores(reads)
-    if not scores:
-        return math.nan
-    if search.labels.val.size or not CROSS_FIT_PARTS <= judge.val.size <= MAX_CROSS_FITTED:
-        return judge.score(search.blended_scores(reads))
-    trials = [
-        each[:, : judge.val.size]
-        for settings, each in search.linear.val_scores_by_trial.items()
-        if reads is not Reads.OWN or not settings.k
-    ]
-    return judge.score(_cross_fitted(judge, scores, trials))
-
-
-def _cross_fitted(judge: Judge, scores: dict[str, Tensor], linear_trials: list[Tensor]) -> Tensor:
-    """Each part's scores from the linear trial and the blend that the other parts choose.
+def _cross_fitted(val: Labels, logits: dict[str, Tensor], linear_trials: list[Tensor], metric: str) -> Tensor:
+    """Each part's logits from the linear trial and the blend that the other parts choose.
 
     The best of many models on a few nodes is partly the luckiest, and its score there would be far too high.
     """
-    result = torch.empty_like(judge.val.targets)
-    parts = torch.arange(judge.val.size, device=result.device) % CROSS_FIT_PARTS
+    result = torch.empty_like(val.targets)
+    parts = torch.arange(val.size, device=result.device) % CROSS_FIT_PARTS
     for part in range(CROSS_FIT_PARTS):
         is_voting = parts != part
-        voters = judge._replace(val=judge.val.take(is_voting))
+        voters = val.take(is_voting)
         if linear_trials:
-            errors = [voters.error(trial[:, is_voting]) for trial in linear_trials]
-            scores = scores | {LINEAR: linear_trials[errors.index(min(errors))]}
-        blend = voters.blend({name: each[:, is_voting] for name, each in scores.items()})
-        result[:, ~is_voting] = blend.apply(scores.__getitem__)[:, ~is_voting]
+            logits = logits | {LinearSSGC.key: min(linear_trials, key=lambda trial: voters.error(trial[:, is_voting]))}
+        blend = select_blend({title: each[:, is_voting] for title, each in logits.items()}, voters, metric)
+        result[:, ~is_voting] = blend.apply(logits)[:, ~is_voting]
     return result
 
 
-def _importances(search: Search, blend: Blend) -> Tensor:
-    """(F,) each head's importances, weighted by its share of the blend."""
-    linear = as_shares(search.linear.importances).cpu()
-    total = 1e-6 * linear  # This ranks the columns even if no head of the blend has a use for any.
-    for name, share in blend.shares.items():
-        importances = linear if name == LINEAR else search.candidates[name].importances
-        if importances is not None:
-            total += share * importances
-    return total
+def column_importances(search: Search, ensemble: Ensemble, columns: dict[str | int, NDArray]) -> dict[str | int, float]:
+    """Each column's share, the largest first. `columns` has the places of its outputs in the matrix.
+
+    It is the rise in the held-out error when the column is permuted. Of many columns, or with nothing held out, it is
+    the variance that the column gives the linear model's logits.
+    """
+    variances = search.linear_outcome.variances.cpu().numpy()
+    sizes = np.array([variances[outputs].sum() for outputs in columns.values()], np.float64)
+    if 1 < len(columns) <= search.problem.budget.max_named_columns and search.problem.val.size > 1:
+        rises = _rises_when_permuted(search.problem, ensemble, list(columns.values())).clip(min=0)
+        sizes = rises if rises.any() else sizes
+    shares = zip(columns, (sizes / (sizes.sum() or 1)).tolist(), strict=True)
+    return dict(sorted(shares, key=lambda pair: -pair[1]))
+
+
+def _rises_when_permuted(problem: Problem, ensemble: Ensemble, columns: list[NDArray]) -> NDArray:
+    graph, matrix, val = _neighbourhood(problem, problem.folds[0].val.at_most(MAX_PERMUTED))
+    permuted = matrix[np.random.RandomState(problem.seed).permutation(matrix.shape[0])]
+
+    def error(outputs: NDArray) -> float:
+        is_permuted = np.isin(np.arange(matrix.shape[1]), outputs)
+        if sp.issparse(matrix):
+            mixed = sp.csr_array(matrix * ~is_permuted[None] + permuted * is_permuted[None])
+            mixed.eliminate_zeros()
+        else:
+            mixed = np.where(is_permuted, permuted, matrix)
+        predictions = ensemble.predict(NodeData(graph, mixed, val.nodes, ensemble.features), None)
+        problem.tick()
+        return float(val.mean((predictions - val.targets).square()).sum())
+
+    return np.array([error(outputs) for outputs in columns]) - error(np.empty(0))
+
+
+def _neighbourhood(problem: Problem, val: Labels) -> tuple[GraphViews, FeatureMatrix, Labels]:
+    """The whole graph or, of a large one, `val` with the nodes that are nearest to it."""
+    graph, matrix, limit = problem.data.graph, problem.data.matrix, problem.budget.max_subgraph
+    if graph.num_nodes <= limit:
+        return graph, matrix, val
+    val = val.at_most(max(100, int(limit / (1 + graph.given.num_edges / graph.num_nodes) ** 2)))
+    is_val = val.targets.new_zeros(graph.num_nodes, 1).index_fill_(0, val.nodes, 1)
+    nearness = graph.neighbours.mean(is_val, (1e6, 1e3, 1.0))[:, 0]
+    nodes = nearness.topk(limit).indices.sort().values
+    places = torch.full((graph.num_nodes,), -1, dtype=torch.int32).index_copy_(
+        0, nodes.cpu(), torch.arange(limit, dtype=torch.int32)
+    )
+    source, target, weight, _ = graph.edges()
+    pairs = torch.stack([places[source.cpu()], places[target.cpu()]])
+    is_inside = (pairs >= 0).all(0)
+    weight = None if weight is None else weight.cpu()[is_inside]
+    subgraph = GraphViews(pairs[:, is_inside], weight, limit, graph.device, weight_unit=1.0)
+    return subgraph, matrix[nodes.cpu().numpy()], replace(val, nodes=torch.searchsorted(nodes, val.nodes))

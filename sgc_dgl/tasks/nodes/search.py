@@ -1,146 +1,136 @@
-"""Which heads are tried, and which are kept. The cheap ones go first, and all are judged on the same held-out nodes."""
+"""The whole search: which heads are tried, and which are kept. All are judged on the same held-out nodes.
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+1. Fit the linear SSGC model, and stop there if it is enough.
+2. Decide whether the direction of an edge counts.
+3. Fit each head of `HEADS` that applies, cheapest first.
+4. Blend them twice: those that need no known labels, and all.
+5. Let the heads of those blends learn from all of train.
+"""
 
-import numpy as np
+from collections.abc import Iterable, Mapping
+from copy import copy
+from typing import Any
+
 from torch import Tensor
 
-from sgc_dgl.filters import MAX_HOPS
-from sgc_dgl.learning.blending import Blend, Judge
-from sgc_dgl.learning.calibration import is_clearly_better
 from sgc_dgl.learning.devices import threads_for
-from sgc_dgl.learning.folds import Labelled
-from sgc_dgl.tasks.nodes import worth
-from sgc_dgl.tasks.nodes.copies import find_copied_nodes
-from sgc_dgl.tasks.nodes.ensemble import LINEAR, Ensemble, Member
-from sgc_dgl.tasks.nodes.features import Inputs
-from sgc_dgl.tasks.nodes.heads.candidates import Candidate, Reads, Study
-from sgc_dgl.tasks.nodes.heads.evidence import Plan
-from sgc_dgl.tasks.nodes.heads.label_hops import LabelHops
-from sgc_dgl.tasks.nodes.heads.label_propagation import try_label_propagation
-from sgc_dgl.tasks.nodes.heads.projection import Projection
-from sgc_dgl.tasks.nodes.heads.rounds import Rounds
-from sgc_dgl.tasks.nodes.heads.side_by_side import SideBySide
-from sgc_dgl.tasks.nodes.heads.table import HopTable
-from sgc_dgl.tasks.nodes.labels import Labels
-from sgc_dgl.tasks.nodes.linear.search import LinearResult, LinearSearch
+from sgc_dgl.learning.objective import Objective
+from sgc_dgl.learning.selection import Blend, Calibration, calibrate, is_clearly_better, select_blend
+from sgc_dgl.tasks.nodes.data import Inputs, Problem
+from sgc_dgl.tasks.nodes.heads import HEADS, Head, LinearSSGC
+from sgc_dgl.tasks.nodes.heads.label_propagation import LabelPropagation
+from sgc_dgl.tasks.nodes.heads.ssgc.tuning import Outcome
+from sgc_dgl.tasks.nodes.heads.table import TableHead
+from sgc_dgl.tasks.nodes.known import LabelTrust
+from sgc_dgl.tasks.nodes.model import Ensemble, Member
 
-PROPAGATION = "label propagation"
-WITH_GRAPH = (Reads.HOPS, Reads.LABELS)
-LARGE_SLACK = 0.01  # On a large graph each head makes predictions slower, so it must cut the error by this share.
-
-
-class Request(NamedTuple):
-    """What the user asked of a search."""
-
-    fixed: Mapping[str, Any]  # the linear model's settings that are not searched
-    only_linear: bool
-    has_features: bool
-    metric: str
-    seed: int
+SOLVED = 0.002  # A share of the error of always predicting the mean.
+CLEAR_GAIN = 0.85  # Smoothing clearly helps if it leaves less than this share of the error.
+MANY_FEATURES = 128
 
 
 class Search:
-    """One search. After `run`, the attributes hold what was tried. `tick` is called at each step."""
+    """One search. `fixed` holds the linear model's settings that the user gave."""
 
-    linear: LinearResult
+    def __init__(self, problem: Problem, fixed: Mapping[str, Any], metric: str, has_features: bool) -> None:
+        self.problem, self.fixed, self.metric, self.has_features = problem, dict(fixed), metric, has_features
+        self.members: dict[str, Member] = {}
+        self.logits: dict[str, Tensor] = {}  # Each member's calibrated logits for the held-out nodes.
 
-    def __init__(self, inputs: Inputs, labels: Labels, request: Request, tick: Callable[[], object]) -> None:
-        self.labels, self.request = labels, request
-        self.candidates: dict[str, Candidate] = {}
-        reach = request.fixed.get("k", MAX_HOPS)
-        copies = None if labels.val.size else find_copied_nodes(inputs, labels.train.nodes.cpu().numpy())
-        self._all_folds = labels.folds(copies, np.random.RandomState(request.seed))
+    def run(self, only_linear: bool) -> Ensemble:
+        """Return the ensemble, with the models of the first fold."""
+        linear = LinearSSGC(self.fixed)
+        with threads_for(self.problem.data.n_entries):
+            self.logits[linear.title] = linear.fit(self.problem)
+        self.members[linear.title] = Member(linear, Calibration())  # It calibrates itself.
+        self.linear_outcome: Outcome = self.problem.shared[linear.key]
 
-        can_judge = self._all_folds[0].val.size > 1
-        self._with_networks = not request.only_linear and can_judge and worth.has_labels_for_networks(labels)
-        folds = self._all_folds[:1] if self._with_networks else self._all_folds
-        val = Labelled.join(*(fold.val for fold in folds))
-        self.judge = Judge(val, labels.objective, request.metric, slack=LARGE_SLACK if inputs.is_large else 0.0)
-        self.study = Study(inputs, labels.train, folds, self.judge, reach, request.seed, tick)
+        if not (only_linear or self._is_linear_enough()):
+            self._try_tables([head for head in HEADS if isinstance(head, TableHead)])
+            self._try([head for head in HEADS if not isinstance(head, TableHead)])
+        elif not self.has_features:
+            self._add_graph_features(self.fixed.get("directed", False))
+            self._try([LabelPropagation()])
 
-    def run(self) -> Ensemble:
-        inputs, request = self.study.inputs, self.request
-        with threads_for(inputs.n_entries):
-            search = LinearSearch(inputs, self.labels, self._all_folds, request.fixed, request.seed, self.study.tick)
-            self.linear = search.run()
-            del search  # It holds hops of the whole graph.
-        smoothed, own = self._linear_scores(Reads.HOPS), self._linear_scores(Reads.OWN)
-        assert smoothed is not None
-        is_done = request.only_linear or worth.is_linear_enough(
-            self.labels, inputs.matrix.shape[1], self.judge, smoothed, own
-        )
-        if is_done and request.has_features:
-            blend = self.blend(Reads.HOPS)
-            return Ensemble(self.linear.model, plan=None, members={}, without_labels=blend, with_labels=blend)
+        with_labels = self.blend(Inputs.LABELS)
+        without_labels = self.blend(Inputs.HOPS) if self.has_features else with_labels
+        kept = {linear.title, *with_labels.shares, *without_labels.shares}
+        members = {title: member for title, member in self.members.items() if title in kept}
+        data, train = self.problem.data, self.problem.train
+        if len(members) == 1:
+            return Ensemble(train.objective, members, without_labels, with_labels)
+        trust = LabelTrust.of(data, train, any_density=not self.has_features)
+        return Ensemble(train.objective, members, without_labels, with_labels, data.features, trust)
 
-        plan = self._try_heads(only_propagation=is_done)
-        with_labels = self.blend(Reads.LABELS)
-        without_labels = self.blend(Reads.HOPS) if request.has_features else with_labels
-        members = {
-            name: Member(candidate.finish(), candidate.calibration)
-            for name, candidate in self.candidates.items()
-            if name in without_labels.shares or name in with_labels.shares
+    def refit(self, ensemble: Ensemble) -> None:
+        for member in ensemble.members.values():
+            with threads_for(member.head.work(self.problem)):
+                member.head.refit(self.problem)
+
+    def candidates(self, inputs: Inputs) -> dict[str, Tensor]:
+        """The held-out logits of each head that reads no more than `inputs`. The first is the one to fall back on."""
+        found = {title: own for title, own in self.logits.items() if inputs.includes(self.members[title].head.inputs)}
+        if inputs is Inputs.OWN and 0 in self.linear_outcome.logits_by_k:
+            return {LinearSSGC.key: self.linear_outcome.logits_by_k[0], **found}
+        if not self.has_features and LabelPropagation.key in found:
+            return {LabelPropagation.key: found[LabelPropagation.key], **found}
+        return found
+
+    def blend(self, inputs: Inputs) -> Blend:
+        return select_blend(self.candidates(inputs), self.problem.val, self.metric, self.problem.budget.slack)
+
+    def _is_linear_enough(self) -> bool:
+        """It is if it leaves no error, or if labels are few, features many, and neighbours clearly agree."""
+        val, own = self.problem.val, self.linear_outcome.logits_by_k.get(0)
+        if val.size < 2 or (val.objective is Objective.MULTICLASS and len(val.targets) == 1):
+            return True
+        error = val.error(self.logits[LinearSSGC.key])
+        if error <= SOLVED * float(val.targets.var(1, correction=0).sum()):
+            return True
+        neighbours_agree = own is not None and error <= CLEAR_GAIN * val.error(own)
+        is_wide = self.problem.data.matrix.shape[1] > MANY_FEATURES
+        return neighbours_agree and self.problem.budget.has_few_labels and is_wide
+
+    def _try_tables(self, heads: list[Head]) -> None:
+        """An undirected graph is often listed in one direction, so directions count only if they clearly help."""
+        self._add_graph_features(self.fixed.get("directed", False))
+        self._try(heads)
+        if "directed" in self.fixed or not self.problem.budget.max_hops or self.problem.data.graph.is_symmetric:
+            return
+        undirected = self.problem, dict(self.members), dict(self.logits)
+        undirected_logits = self.blend(Inputs.LABELS).apply(self.logits)
+        for title, member in undirected[1].items():
+            if isinstance(member.head, TableHead) and member.head.inputs is not Inputs.OWN:
+                del self.members[title], self.logits[title]
+        self._add_graph_features(directed=True)
+        self._try(head for head in heads if head.inputs is not Inputs.OWN)
+        if not is_clearly_better(self.blend(Inputs.LABELS).apply(self.logits), undirected_logits, self.problem.val):
+            self.problem, self.members, self.logits = undirected
+
+    def _add_graph_features(self, directed: bool) -> None:
+        with threads_for(self.problem.data.n_entries):
+            self.problem = self.problem.with_graph_features(directed)
+
+    def _try(self, heads: Iterable[Head]) -> None:
+        problem = self.problem
+        for head in map(copy, heads):
+            if not head.applies(problem) or self._has_lost_on_hops(head):
+                continue
+            for inputs in Inputs.HOPS, Inputs.LABELS:
+                problem.least_errors[inputs] = min(map(problem.val.error, self.candidates(inputs).values()))
+            with threads_for(head.work(problem)):
+                logits = head.fit(problem)
+            calibration = calibrate(logits, problem.val, problem.folds[0].train)
+            self.members[head.title], self.logits[head.title] = Member(head, calibration), calibration.apply(logits)
+            problem.tick()
+
+    def _has_lost_on_hops(self, head: Head) -> bool:
+        """With many labels, only the learner that did best on hops goes on to the other tables."""
+        if self.problem.budget.tries_every_learner or not isinstance(head, TableHead) or head.inputs is Inputs.HOPS:
+            return False
+        errors = {
+            member.head.key: self.problem.val.error(self.logits[title])
+            for title, member in self.members.items()
+            if isinstance(member.head, TableHead) and member.head.inputs is Inputs.HOPS
         }
-        return Ensemble(self.linear.model, plan if members else None, members, without_labels, with_labels)
-
-    def val_scores(self, reads: Reads) -> dict[str, Tensor]:
-        """The held-out scores of each model that reads no more than `reads`. The first is the one to fall back on."""
-        scores = {name: each.val_scores for name, each in self.candidates.items() if reads.includes(each.reads)}
-        if not self.request.has_features and PROPAGATION in scores:
-            return {PROPAGATION: scores[PROPAGATION], **scores}
-        linear = self._linear_scores(reads)
-        return scores if linear is None else {LINEAR: linear, **scores}
-
-    def blend(self, reads: Reads) -> Blend:
-        return self.judge.blend(self.val_scores(reads))
-
-    def blended_scores(self, reads: Reads) -> Tensor:
-        return self.blend(reads).apply(self.val_scores(reads).__getitem__)
-
-    def _linear_scores(self, reads: Reads) -> Tensor | None:
-        """Where k is fixed above 0, the linear model has none from a node's own columns."""
-        scores = self.linear.val_scores_by_k.get(0) if reads is Reads.OWN else self.linear.val_scores
-        return None if scores is None else scores[:, : self.judge.val.size]
-
-    def _try_heads(self, only_propagation: bool) -> Plan:
-        study, inputs = self.study, self.study.inputs
-        with_rounds = self._with_networks and study.reach > 0 and worth.is_small_enough_for_rounds(inputs.links)
-        with threads_for(inputs.n_entries):
-            plan = self._plan(Projection.fit(inputs, study.seed), self.request.fixed.get("directed", False))
-            if not only_propagation:
-                plan = self._try_tables(plan, with_mlp=self._with_networks and not with_rounds)
-            if study.reach and not (inputs.is_large and self.request.has_features):
-                self.candidates[PROPAGATION] = try_label_propagation(study)
-        if with_rounds and not only_propagation:
-            least_errors = {reads: min(map(self.judge.error, self.val_scores(reads).values())) for reads in WITH_GRAPH}
-            self.candidates |= Rounds(study, plan).candidates(least_errors)
-        return plan
-
-    def _try_tables(self, plan: Plan, with_mlp: bool) -> Plan:
-        """Try the heads on hops side by side, and return the plan of the table that they were kept with."""
-        study = self.study
-        with_graph = WITH_GRAPH if study.inputs.is_large else (*WITH_GRAPH, Reads.SHAPE)
-        kinds = [*with_graph, Reads.OWN] if study.reach else [Reads.OWN]
-        self.candidates = SideBySide(study, plan).candidates(kinds, with_mlp)
-        if "directed" in self.request.fixed or not study.reach or study.inputs.links.is_symmetric:
-            return plan
-
-        # An undirected graph is often listed in one direction, so directions count only if they clearly help.
-        undirected, undirected_scores = self.candidates, self.blended_scores(Reads.LABELS)
-        directed_plan = self._plan(plan.table.projection, directed=True)
-        self.candidates = {name: each for name, each in undirected.items() if each.reads is Reads.OWN}
-        self.candidates |= SideBySide(study, directed_plan).candidates(with_graph, with_mlp)
-        if is_clearly_better(
-            self.blended_scores(Reads.LABELS), undirected_scores, self.judge.val, self.judge.objective
-        ):
-            return directed_plan
-        self.candidates = undirected
-        return plan
-
-    def _plan(self, projection: Projection, directed: bool) -> Plan:
-        study = self.study
-        is_large = study.inputs.is_large
-        table = HopTable.plan(projection, study.reach, directed, is_large)
-        return Plan(table, LabelHops.plan(study.train, study.reach, directed, is_large, study.seed))
+        return bool(errors) and head.key != min(errors, key=errors.__getitem__)

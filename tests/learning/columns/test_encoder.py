@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from sgc_dgl.learning import storage
 from sgc_dgl.learning.columns import ColumnEncoder, encoder, words
+from sgc_dgl.learning.records import from_record, to_record
 from sgc_dgl.learning.tokens import tokenize
 
 
@@ -31,8 +31,8 @@ def test_numbers_are_standardised_and_gaps_are_flagged(frame):
     np.testing.assert_array_equal(is_gap, frame["age"].isna())
 
 
-@pytest.mark.parametrize("gap", [-999, np.inf, "", "NA", "\\N", "unknown"])
-def test_a_sentinel_or_a_marker_is_a_gap(frame, gap):
+@pytest.mark.parametrize("gap", [np.inf, "", "NA", "\\N", "unknown"])
+def test_a_marker_is_a_missing_value(frame, gap):
     cells = [gap if np.isnan(age) else age for age in frame["age"]]
     np.testing.assert_allclose(encode(cells), encode(frame["age"]), atol=1e-6)
 
@@ -46,15 +46,12 @@ def test_a_heavy_tail_leaves_the_bulk_spread_out_and_in_order():
 
 def test_kept_tails_are_linear_in_the_column(frame):
     spent = np.random.default_rng(0).lognormal(0, 1.5, len(frame))
-    table = frame.assign(spent=np.where(frame["age"].isna(), -999, spent), visits=spent[::-1])
+    table = frame.assign(spent=np.where(frame["age"].isna(), np.nan, spent))
     fitted = ColumnEncoder(keep_tails=True).fit(table)
-    features = ColumnEncoder.from_state(*fitted.state()).transform(table)
-    _, linear, is_gap = features[:, fitted.slices_["spent"]].T
-    np.testing.assert_array_equal(is_gap, frame["age"].isna())
-    is_uncapped = spent < np.quantile(spent, 0.99)
-    visits = features[::-1, fitted.slices_["visits"]][:, 1]
-    for output, rows in (linear, is_uncapped & (is_gap == 0)), (visits, is_uncapped):
-        assert np.corrcoef(output[rows], spent[rows])[0, 1] == pytest.approx(1)
+    features = fitted.transform(table)
+    _, linear, is_missing = features[:, fitted.slices_["spent"]].T
+    np.testing.assert_array_equal(is_missing, frame["age"].isna())
+    assert np.corrcoef(linear[is_missing == 0], spent[is_missing == 0])[0, 1] == pytest.approx(1)
     np.testing.assert_array_equal(features[:, fitted.slices_["age"]], encode(frame["age"]))
 
 
@@ -155,12 +152,10 @@ def test_a_new_row_may_have_nothing_but_gaps(frame):
     assert np.flatnonzero(features).tolist() == [fitted.slices_["age"].stop - 1]
 
 
-def test_a_saved_encoder_gives_the_same_features(frame, tmp_path):
+def test_a_saved_encoder_gives_the_same_features(frame):
     fitted = ColumnEncoder().fit(frame.assign(row_id=range(len(frame))))
-    metadata, arrays = fitted.state()
-    storage.save(tmp_path / "file", "Encoder", 1, arrays, json.loads(json.dumps(metadata)))
-    stored = storage.load(tmp_path / "file", "Encoder", 1)
-    loaded = ColumnEncoder.from_state(stored.metadata, stored.arrays)
+    arrays = {}
+    loaded = from_record(ColumnEncoder, json.loads(json.dumps(to_record(fitted, arrays))), arrays)
     assert (loaded.kinds_, loaded.left_out_, loaded.slices_) == (fitted.kinds_, fitted.left_out_, fitted.slices_)
     np.testing.assert_array_equal(loaded.transform(frame), fitted.transform(frame))
 

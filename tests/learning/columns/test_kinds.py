@@ -95,8 +95,7 @@ def test_a_column_is_taken_for_its_kind(kind, cells):
         ("x", [np.nan] * N, "empty"),
         ("x", [3.5] * N, "the same"),
         ("x", ["red"] * N, "the same"),
-        ("x", ROWS, "numbers the rows"),
-        ("x", [str(row + 1) for row in ROWS], "numbers the rows"),
+        ("index", ROWS, "identifier"),
         ("Unnamed: 0", [3 * row for row in ROWS], "identifier"),
         ("facebook_id", [10**14 + 977 * row for row in ROWS], "identifier"),
         ("userId", [7.0 * row for row in ROWS], "identifier"),
@@ -116,9 +115,11 @@ def test_a_useless_column_is_left_out_with_the_reason(name, cells, why):
     assert encoder.transform(pd.DataFrame(index=range(4))).shape == (4, 0)
 
 
-@pytest.mark.parametrize("name", ["views", "paid", "price_index", "sales_rank"])
-def test_distinct_whole_numbers_are_no_identifier_without_its_name(name):
-    cells = ROWS if "rank" in name else [row**2 for row in ROWS]
+@pytest.mark.parametrize(
+    "name", ["views", "paid", "price_index", "position", "uric_acid", "lines_of_code", "ref_number"]
+)
+@pytest.mark.parametrize("cells", [ROWS, [row**2 for row in ROWS]], ids=["ranks", "squares"])
+def test_distinct_whole_numbers_are_no_identifier_without_its_name(name, cells):
     assert fit(cells, name).kinds_ == {name: "number"}
 
 

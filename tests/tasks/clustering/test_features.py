@@ -94,3 +94,21 @@ def test_without_usable_features_the_graph_decides():
 def test_tiny_components_do_not_take_the_clusters():
     pairs = torch.arange(300, 400).view(2, -1)
     assert score_clusters(CLASSES, cluster(torch.cat([EDGES, pairs], 1), None, 3).labels[:300]).accuracy > 0.97
+
+
+NOISE = {
+    "age": lambda random, size: random.randint(18, 80, size),
+    "income": lambda random, size: random.lognormal(10, 2, size),
+    "flag": lambda random, size: random.rand(size) < 0.3,
+    "town": lambda random, size: random.choice(list("abcdefgh"), size),
+}
+
+
+@pytest.mark.parametrize("name", NOISE)
+@pytest.mark.parametrize("beside", ["nothing", "words", "a weak column"])
+def test_a_column_that_has_nothing_to_do_with_the_graph_spoils_nothing(name, beside):
+    edges, feat, classes = planted(1000, 8, inside=0.8, signal=0.6, width=64)
+    columns = {"nothing": feat[:, :0], "words": feat.clamp(min=0).floor(), "a weak column": feat[:, :1]}[beside].numpy()
+    frame = pd.DataFrame(columns).assign(**{name: NOISE[name](np.random.RandomState(0), 1000)})
+    for form in [frame] if name == "town" else [frame, frame.to_numpy(float)]:
+        assert accuracy(edges, form, classes) > 0.97

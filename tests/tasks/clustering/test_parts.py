@@ -73,7 +73,7 @@ def test_the_projection_is_the_svd_of_the_smoothed_tfidf(form):
     hop = dense / np.sqrt(np.outer(dense.sum(0), dense.sum(0)))
     tfidf = TfidfTransformer().fit_transform(counts).toarray()
     expected = tfidf @ np.linalg.svd((hop + hop @ hop) @ tfidf)[2][:4].T
-    features = scale_features(read_features(form(counts)), sp.csr_array(dense), torch.device("cpu"))
+    features = scale_features(read_features(form(counts)).matrix, sp.csr_array(dense), torch.device("cpu"))
     found = project(prepare(sp.csr_array(dense)), features, rank=4, hops=2, seed=0).numpy()
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=1e-4)
 

@@ -51,14 +51,14 @@ def unlike_neighbours(feat, mean):
 
 def small_networks(monkeypatch):
     """Let the networks run on a test's few labels, for few steps."""
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.worth.MIN_LABELS_FOR_NETWORKS", 100)
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.worth.MIN_LABELS_FOR_ONE_FOLD", 100)
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.heads.rounds.USUAL_STEPS", 20)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.budget.MIN_LABELS_FOR_NETWORKS", 50)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.heads.gnn.USUAL_STEPS", 20)
 
 
 def blend_every_head(monkeypatch):
     """Keep all heads that were tried, so that a test of the blend is a test of each."""
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.worth.SOLVED", -1)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.search.SOLVED", -1)
     monkeypatch.setattr(
-        "sgc_dgl.learning.blending.Judge._shares", lambda _, scores: dict.fromkeys(scores, 1 / len(scores))
+        "sgc_dgl.learning.selection._greedy_shares", lambda logits, *_: dict.fromkeys(logits, 1 / len(logits))
     )
+    monkeypatch.setattr("sgc_dgl.learning.selection.is_clearly_better", lambda *_: True)

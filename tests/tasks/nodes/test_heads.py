@@ -22,8 +22,8 @@ def test_a_node_is_told_from_its_neighbours():
 @pytest.mark.parametrize("val", ["given", None])
 @pytest.mark.parametrize("head", ["network on hops", "MLP on hops"])
 def test_each_network_learns_it_alone(monkeypatch, head, val):
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.worth.MAX_NODES_FOR_ROUNDS", 0 if head == "MLP on hops" else 10**6)
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.heads.side_by_side.MIN_ROWS_FOR_TREES", 10**6)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.budget.MAX_NODES_FOR_GNN", 0 if head == "MLP on hops" else 10**6)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.heads.trees.LEAST_ROWS", 10**6)
     data = tabular(unlike_neighbours, nodes=1500, width=2)
     model = fit(NodeClassifier(k=2), data, val=val and data.val)
     assert next(iter(model.blend_without_labels_)) == head
@@ -88,10 +88,10 @@ def test_the_order_of_nodes_and_the_rest_of_the_graph_do_not_matter(every_head):
 
 def test_the_ways_of_a_large_graph_find_the_same(monkeypatch, device):
     samples.small_networks(monkeypatch)
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.features.LARGE", 0)
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.worth.MAX_NODES_FOR_ROUNDS", 0)
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.heads.projection.MANY_NODES", 0)
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.links.CELLS_AT_ONCE", 0)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.budget.LARGE", 0)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.budget.MAX_NODES_FOR_GNN", 0)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.budget.MANY_NODES", 0)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.graph.CELLS_AT_ONCE", 0)
     data = sample(1000, words=5)
     model = fit(NodeClassifier(device=device), data)
     assert accuracy(model, data) > 0.95 > 0.8 > model.validation_score_without_graph_

@@ -18,6 +18,7 @@ def chances(model, data, labels, known):
 def test_only_known_labels_are_read(every_head):
     model, data = every_head
     assert {"network on hops and labels", "trees on hops and labels", "label propagation"} < model.blend_.keys()
+    assert "ridge on adjacency rows" in model.blend_
     expected = chances(model, data, data.labels, data.train)
     for filler in 3, None, "unknown":
         labels = data.labels.tolist()[:200] + [filler] * 200
@@ -51,6 +52,62 @@ def test_random_labels_are_not_learnt_from_their_own_echo(monkeypatch):
     labels = np.random.RandomState(0).randint(2, size=800)
     model = NodeClassifier(k=4).fit(pairs, None, labels, range(600), range(600, 800))
     assert model.score(pairs, None, labels, range(600), known=range(600)) < 0.6
+
+
+@pytest.fixture(scope="module")
+def planted():
+    """A model for which known labels add something, and a new graph."""
+    data = sample(2000, words=3, homophily=0.55)
+    model = NodeClassifier().fit(data.graph, data.feat, data.labels, range(1000), range(1000, 1300))
+    return model, sample(2000, words=3, homophily=0.55, seed=1)
+
+
+KNOWN = {
+    **{f"{count} labels": np.arange(count) for count in (1, 5, 30, 200, 1000)},
+    "100 of one class": np.arange(0, 400, 4),
+    "a whole class": np.arange(0, 1000, 4),
+    "two classes": np.arange(0, 1000, 2),
+    "three classes": np.flatnonzero(np.arange(1000) % 4),
+    "one class thinned": np.flatnonzero((np.arange(1000) % 4 > 0) | (np.arange(1000) < 300)),
+}
+
+
+@pytest.mark.parametrize("known", KNOWN)
+def test_correct_labels_never_make_a_prediction_worse(planted, known):
+    (model, data), test = planted, range(1000, 2000)
+    without, given = (
+        model.score(data.graph, data.feat, data.labels, test, known=each) for each in (None, KNOWN[known])
+    )
+    assert given >= without + (0.005 if known == "1000 labels" else -0.01)
+
+
+def test_labels_of_one_class_tell_nothing(planted):
+    model, data = planted
+    expected = model.predict_proba(data.graph, data.feat)
+    np.testing.assert_allclose(chances(model, data, data.labels, KNOWN["a whole class"]), expected, atol=1e-4)
+
+
+def test_with_no_features_too(planted):
+    data = planted[1]
+    model = NodeClassifier().fit(DATA.graph, None, DATA.labels, DATA.train, DATA.val)
+    assert model.score(DATA.graph, None, DATA.labels, DATA.test, known=[0]) > 0.9
+    assert model.predict_proba(data.graph, labels=data.labels, known=KNOWN["a whole class"]).max() < 0.3
+
+
+def test_who_the_neighbours_are_can_tell_a_class(monkeypatch):
+    """Each node follows some of 300 pages, which have no label, and each page appeals more to one class."""
+    random = np.random.RandomState(0)
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.budget.MIN_LABELS_FOR_NETWORKS", 10**6)
+    labels, appeal = random.randint(2, size=1500), random.randint(2, size=300)
+    fans, pages = random.randint(1200, size=20_000), random.randint(300, size=20_000)
+    is_followed = random.rand(20_000) < np.where(labels[fans] == appeal[pages], 0.7, 0.3)
+    edges = np.stack([fans, 1200 + pages])[:, is_followed]
+    model = NodeClassifier().fit(edges, None, labels, range(600), range(600, 800))
+    assert "ridge on adjacency rows" in model.blend_
+    new_ids = random.permutation(1500)  # It has kept nothing of any node.
+    renumbered = model.score(new_ids[edges], None, labels[new_ids.argsort()], new_ids[800:1200], known=new_ids[:600])
+    assert renumbered == pytest.approx(model.score(edges, None, labels, range(800, 1200)), abs=0.01)
+    assert renumbered > 0.75
 
 
 def test_labels_two_hops_away_are_used_where_neighbours_tell_nothing():

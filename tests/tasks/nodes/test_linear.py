@@ -1,5 +1,7 @@
 """The linear SSGC model, and what the search for its settings finds."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,8 +10,9 @@ from sklearn.preprocessing import scale
 
 from sgc_dgl import NodeClassifier, datasets
 from sgc_dgl.learning import solver
-from sgc_dgl.learning.calibration import Calibration
+from sgc_dgl.learning.selection import Calibration
 from sgc_dgl.tasks.nodes import Settings
+from sgc_dgl.tasks.nodes.budget import SearchBudget
 from tests.tasks.nodes.sample import accuracy, fit, sample
 
 
@@ -44,12 +47,12 @@ def test_a_signal_outside_the_leading_directions_is_found():
 @pytest.mark.parametrize(("width", "reduce", "unit_rows"), [(200, False, True), (100, True, True), (100, False, False)])
 def test_fixed_settings_are_logistic_regression_on_the_formula(monkeypatch, words, width, reduce, unit_rows):
     monkeypatch.setitem(solver.fit_linear.__kwdefaults__, "tolerance", 1e-9)
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.linear.trials.calibrate", lambda *_: Calibration(0))
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.heads.ssgc.trials.calibrate", lambda *_: Calibration())
     data = sample(width=width, words=words)
     data.graph = data.graph[:, :1500]  # Now some edges run one way.
     weights = np.random.RandomState(0).rand(1500)
     adjacency = np.zeros((400, 400))
-    np.add.at(adjacency, tuple(data.graph[::-1]), weights)
+    np.add.at(adjacency, tuple(data.graph[::-1]), weights / weights.mean())
     adjacency += np.diag(adjacency.diagonal() == 0)
     hop = adjacency / np.sqrt(np.outer(adjacency.sum(1), adjacency.sum(1)))
     own = scale(data.feat.astype(np.float64))
@@ -60,7 +63,7 @@ def test_fixed_settings_are_logistic_regression_on_the_formula(monkeypatch, word
     model = fit(NodeClassifier(head="linear", **fixed, self_training=0), data, edge_weight=torch.tensor(weights))
     found = model.predict_proba(data.graph, data.feat, edge_weight=torch.tensor(weights))
     assert model.settings_ == Settings(**fixed)
-    leading = rows @ model.model_.ensemble.linear.directions.numpy() if width > 128 and unit_rows else rows
+    leading = rows @ model.model_.ensemble.linear.formula.components.numpy() if width > 128 and unit_rows else rows
     rows /= np.linalg.norm(leading, axis=1, keepdims=True) if unit_rows else np.linalg.norm(rows) / 400**0.5
     expected = LogisticRegression(C=1 / (0.01 * 80), tol=1e-9).fit(rows[data.train], data.labels[data.train])
     np.testing.assert_allclose(found, expected.predict_proba(rows), atol=2e-3)
@@ -94,8 +97,9 @@ def test_self_training_helps_when_labels_are_few():
 
 @pytest.mark.parametrize("given_val", [True, False])
 def test_the_winner_learns_from_all_of_train(monkeypatch, given_val):
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.linear.trials.MAX_TRAIN", 8)
-    monkeypatch.setattr("sgc_dgl.tasks.nodes.linear.trials.MAX_GUESSED", 8)
+    for_size = SearchBudget.for_size
+    monkeypatch.setattr(SearchBudget, "for_size", lambda *args: replace(for_size(*args), max_compared=8))
+    monkeypatch.setattr("sgc_dgl.tasks.nodes.heads.ssgc.trials.MAX_PSEUDO_LABELS", 8)
     data = sample()
     data.feat, data.labels = np.eye(400), np.random.RandomState(0).randint(4, size=400)  # Can only be learnt by heart.
     model = NodeClassifier(head="linear", k=0, l2=1e-6, reduce=False, self_training=1)

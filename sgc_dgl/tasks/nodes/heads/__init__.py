@@ -1,12 +1,31 @@
-"""The heads that the search tries beside the linear model.
+"""The heads: the small models that the search tries and blends. `base.Head` is their one interface."""
 
-projection          features of any width as a few hundred dense columns
-table               hops of those columns side by side, and what the graph's shape says of each node
-label_hops          hops of the known labels, in which no node sees its own
-evidence            what heads read, built once for all of them
-candidates          a head that was scored on held-out nodes, and the study that it was part of
-side_by_side        a linear model, boosted trees or an MLP on the table
-rounds              training a narrow network with a hop between its layers,
-network_head        and predicting with it
-label_propagation   the known labels, smoothed
-"""
+from typing import TypeAlias, Union
+
+from sgc_dgl.tasks.nodes.data import Inputs
+from sgc_dgl.tasks.nodes.heads.adjacency_ridge import AdjacencyRidge
+from sgc_dgl.tasks.nodes.heads.base import Head
+from sgc_dgl.tasks.nodes.heads.gnn import GNN
+from sgc_dgl.tasks.nodes.heads.label_propagation import LabelPropagation
+from sgc_dgl.tasks.nodes.heads.linear import LinearOnHops
+from sgc_dgl.tasks.nodes.heads.mlp import MLP
+from sgc_dgl.tasks.nodes.heads.ssgc import LinearSSGC
+from sgc_dgl.tasks.nodes.heads.trees import Trees
+
+__all__ = ["GNN", "HEADS", "MLP", "AnyHead", "Head", "LabelPropagation", "LinearOnHops", "LinearSSGC", "Trees"]
+
+# Those that are tried after the linear SSGC model, cheapest first. Each search fits copies of them.
+HEADS: tuple[Head, ...] = (
+    *(learner(inputs) for inputs in (Inputs.HOPS, Inputs.LABELS) for learner in (LinearOnHops, Trees, MLP)),
+    LinearOnHops(Inputs.STRUCTURE),
+    Trees(Inputs.STRUCTURE),
+    Trees(Inputs.OWN),
+    MLP(Inputs.OWN),
+    LabelPropagation(),
+    AdjacencyRidge(),
+    GNN(Inputs.HOPS),
+    GNN(Inputs.LABELS),
+)
+
+AnyHead: TypeAlias = Union[(LinearSSGC, *map(type, HEADS))]  # type: ignore[valid-type]
+"""What a saved file may hold."""

@@ -1,0 +1,91 @@
+"""From a matrix, a DataFrame or nothing to the features that the heads read, in the same way at every call."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sgc_dgl.learning.columns.copies import label_copies
+from sgc_dgl.learning.columns.encoder import ColumnEncoder
+from sgc_dgl.learning.matrix import FeatureMatrix, Features, check_features, is_frame
+from sgc_dgl.learning.numeric import NumericTransformer
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class FeatureReader:
+    """What `fit` learnt about `feat`: a matrix has a `transformer`, a DataFrame an `encoder`, and None neither."""
+
+    transformer: NumericTransformer | None = None
+    encoder: ColumnEncoder | None = None
+    names: list[str] | None = None  # of all the DataFrame's columns
+
+    @classmethod
+    def fit(cls, feat: Features | None) -> tuple["FeatureReader", FeatureMatrix | None]:
+        """Return the reader, and what it makes of `feat`."""
+        if feat is None:
+            return cls(), None
+        if is_frame(feat):
+            frame: DataFrame = feat
+            reader = cls(encoder=ColumnEncoder(keep_tails=True).fit(frame), names=list(map(str, frame.columns)))
+            return reader, reader.read(frame) if reader.has_features else None
+        matrix = check_features(feat)
+        transformer = NumericTransformer.fit(matrix, standardize=False)
+        return cls(transformer), transformer.transform(matrix)
+
+    @property
+    def has_features(self) -> bool:
+        return self.transformer is not None or bool(self.encoder and self.encoder.kinds_)
+
+    @property
+    def has_ranks(self) -> bool:
+        return any(part is not None and part.has_ranks for part in (self.transformer, self.encoder))
+
+    def ranks_only(self) -> "FeatureReader":
+        if self.encoder is not None:
+            return replace(self, encoder=self.encoder.ranks_only())
+        return replace(self, transformer=self.transformer and self.transformer.ranks_only())
+
+    def read(self, feat: Any, rows: NDArray | slice = slice(None)) -> FeatureMatrix:
+        """The matrix of a reader that `has_features`, or some of its rows."""
+        if feat is None:
+            raise ValueError("feat is None, but this model was fitted with features. Pass the same columns.")
+        if self.encoder is not None:
+            return self.encoder.transform((feat if is_frame(feat) else self._as_frame(feat)).iloc[rows])
+        assert self.transformer is not None
+        matrix = check_features(feat)
+        _check_width(matrix, self.transformer.n_columns)
+        return self.transformer.transform(matrix if isinstance(rows, slice) else matrix[rows])
+
+    def outputs_by_column(self) -> dict[str | int, NDArray]:
+        """Where each column that the user gave stands in the matrix, by its name or its place."""
+        if self.encoder is not None:
+            return {name: np.arange(place.start, place.stop) for name, place in self.encoder.slices_.items()}
+        if self.transformer is None:
+            return {}
+        sources = self.transformer.sources
+        return dict(enumerate(np.split(sources.argsort(kind="stable"), np.bincount(sources).cumsum()[:-1])))
+
+    def label_copies(self, feat: Features | None, labels: NDArray, nodes: NDArray, numeric: bool) -> list[str]:
+        """The DataFrame's feature columns that alone give the `labels` of `nodes`."""
+        if self.encoder is None or labels.ndim > 1:
+            return []
+        frame: DataFrame = feat
+        is_feature = [name in self.encoder.kinds_ for name in self.names or ()]
+        return label_copies(frame.iloc[nodes, is_feature], labels, np.arange(len(nodes)), numeric=numeric)
+
+    def _as_frame(self, feat: Features) -> "DataFrame":
+        """A matrix has no names, so its columns are taken in the order of the DataFrame that `fit` was given."""
+        from pandas import DataFrame
+
+        matrix = check_features(feat)
+        _check_width(matrix, len(self.names or ()))
+        return DataFrame(matrix if isinstance(matrix, np.ndarray) else matrix.toarray(), columns=self.names)
+
+
+def _check_width(matrix: FeatureMatrix, width: int) -> None:
+    if matrix.shape[1] != width:
+        raise ValueError(f"feat must have the {width:,} columns that fit was given, but has {matrix.shape[1]:,}.")
