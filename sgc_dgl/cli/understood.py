@@ -23,7 +23,7 @@ def describe(data: GraphData, encoder: "ColumnEncoder | None") -> dict[str, Any]
         "weighted": not edge_rules.unweighted,
         "id_column": data.id_column,
         "features": 0 if data.features is None else data.features.shape[1],
-        "feature_columns": _format_1_columns(data),
+        "feature_columns": _matrix_columns(data),
         "left_out": data.left_out,
         "label_column": data.label_column,
         "labels": None if data.labels is None else overview(node_labels(data)[is_labelled(data)]),
@@ -61,7 +61,7 @@ def is_labelled(data: GraphData) -> NDArray[np.bool_]:
     return np.zeros(len(data.ids), bool) if data.labels is None else data.labels != ""
 
 
-def _format_1_columns(data: GraphData) -> dict[str, str]:
-    """The first release's models took columns of numbers as they were, with no encoder."""
+def _matrix_columns(data: GraphData) -> dict[str, str]:
+    """The columns of numbers that were taken as they are, with no encoder."""
     columns = data.layout.columns
-    return {columns.name(position): "number" for position in columns.features} if data.layout.is_format_1 else {}
+    return {columns.name(position): "number" for position in columns.features} if data.layout.columns_are_matrix else {}

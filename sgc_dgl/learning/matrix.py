@@ -49,6 +49,10 @@ def values(matrix: FeatureMatrix) -> NDArray:
     return matrix if isinstance(matrix, np.ndarray) else matrix.data
 
 
+def as_dense(matrix: FeatureMatrix) -> NDArray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
 def is_mostly_zero(matrix: FeatureMatrix) -> bool:
     """Tell whether the features may be counts or categories, for which TF-IDF makes sense."""
     return 2 * np.count_nonzero(values(matrix)) < matrix.shape[0] * matrix.shape[1]

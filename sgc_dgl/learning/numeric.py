@@ -16,7 +16,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from sgc_dgl.learning.matrix import FeatureMatrix, is_mostly_zero, values
+from sgc_dgl.learning.matrix import FeatureMatrix, as_dense, is_mostly_zero, values
 
 WIDE = 32  # From this many columns on, a matrix that is mostly zero keeps its zeros.
 SAMPLE_SIZE = 20_000  # The rows, or the entries of a sparse matrix, that the views are fitted on.
@@ -97,7 +97,7 @@ class NumericTransformer:
         step = max(1024, _CELLS_AT_ONCE // len(self.sources))
         for start in range(0, len(outputs), step):
             rows = matrix[start : start + step]
-            outputs[start : start + step] = self._transform_rows(rows.toarray() if sp.issparse(rows) else rows)
+            outputs[start : start + step] = self._transform_rows(as_dense(rows))
         return outputs
 
     def is_missing(self, cells: NDArray, columns: NDArray | slice = slice(None)) -> NDArray[np.bool_]:
@@ -134,7 +134,7 @@ class NumericTransformer:
 
 def _sample(matrix: FeatureMatrix) -> NDArray:
     """Some dense rows. They hold each column's least and greatest value, however rare that is."""
-    dense = matrix.toarray() if sp.issparse(matrix) else matrix
+    dense = as_dense(matrix)
     if len(dense) <= SAMPLE_SIZE:
         return dense
     rows = np.sort(np.random.RandomState(0).permutation(len(dense))[:SAMPLE_SIZE])
@@ -167,7 +167,7 @@ def _rank_curve(ordered: NDArray, mean: float, deviation: float) -> NDArray | No
 def _entry_curve(matrix: FeatureMatrix) -> NDArray | None:
     """A curve through zero that gives each entry its rank among those of its sign. None if all are of like size."""
     stored = values(matrix).ravel()
-    sample = stored[:: max(1, np.count_nonzero(stored) // SAMPLE_SIZE) | 1]
+    sample = stored[:: int(np.count_nonzero(stored)) // SAMPLE_SIZE | 1]
     sample = np.append(sample, [np.fmin.reduce(stored, initial=0), np.fmax.reduce(stored, initial=0)])
     sample = sample[np.isfinite(sample) & (sample != 0)].astype(np.float64)
     if not len(sample) or np.mean((sample / np.quantile(abs(sample), 0.25)) ** 2) <= SPARSE_RANGE**2:

@@ -17,6 +17,7 @@ class EdgeRules:
     unweighted: bool = False
     directed: bool = False
     sum_weights: bool = False
+    by_position: bool = False  # Whether a doubt about the columns is settled by their order, and not asked.
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Layout:
     edges: EdgeRules
     cells: CellRules = CellRules()
     kinds: dict[str, str] = field(default_factory=dict)  # of the feature columns: "number", "vector" or "other"
-    is_format_1: bool = False  # In those model folders, the columns are all numbers, and they are the matrix.
+    columns_are_matrix: bool = False  # Whether the feature columns are all numbers, which are taken as they are.
 
     @classmethod
     def of_matrix(cls, n_features: int) -> "Layout":
@@ -68,10 +69,12 @@ class Layout:
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Layout":
+        """Read what `to_dict` wrote, in this release or an earlier one. Nothing else knows of those."""
         columns, edges = NodeRoles(**fields["columns"]), EdgeRules(**fields["edges"])
-        if "kinds" not in fields:
-            return cls(columns, fields["n_features"], edges, is_format_1=True)
-        return cls(**{**fields, "columns": columns, "edges": edges, "cells": CellRules(**fields["cells"])})
+        if "kinds" not in fields:  # Format 1.
+            return cls(columns, fields["n_features"], replace(edges, by_position=True), columns_are_matrix=True)
+        cells, are_matrix = CellRules(**fields["cells"]), fields.get("columns_are_matrix", False)
+        return cls(columns, fields["n_features"], edges, cells, fields["kinds"], are_matrix)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -94,15 +94,15 @@ def read_graph(
     sample = edge_table.first()[:_SAMPLE_EDGES]
 
     # Step 2: from columns to roles.
-    edge_roles, may_ask = None, like is None or not like.is_format_1
+    edge_roles = None
     if candidates is None:
-        edge_roles = assign_edge_roles(sample, edge_rules, index=None, may_ask=may_ask)
+        edge_roles = assign_edge_roles(sample, edge_rules, index=None)
         candidates = IdCandidates(nodes_of_edges(edge_table, edge_roles), positions=[0])
     node_table, id_column = candidates.nodes, candidates.choose(sample, end_candidates(sample, edge_rules))
     node_roles, left_out = assign_node_roles(node_table, node_rules, id_column)
     ids, order = sort_by_id(node_table, id_column)
     index = IdIndex(composed(ids))
-    edge_roles = edge_roles or assign_edge_roles(sample, edge_rules, index, may_ask)
+    edge_roles = edge_roles or assign_edge_roles(sample, edge_rules, index)
     if like and edge_roles.weight is None and not edge_rules.unweighted:
         raise ValueError(f"{sample.path} has no weights, but the model's had. Pass `weight=` or `unweighted=True`.")
     if whole and nodes and len(whole.nodes) == len(node_table):
@@ -111,7 +111,7 @@ def read_graph(
     # Step 3: from roles to a graph.
     advice = None if drop_unknown else partial(candidates.advice_on_unknown, id_column, sample, edge_roles[:2])
     pairs, weights = look_up_edges(edge_table, edge_roles, index, edge_rules.directed, advice)
-    if may_ask and sample.separator and sample.names is None and edges_header is None:
+    if not edge_rules.by_position and sample.separator and sample.names is None and edges_header is None:
         refuse_row_of_counts(sample, edge_roles[:2], len(order), len(pairs))
     if node_table.separator:
         refuse_short_rows(node_table, node_roles)

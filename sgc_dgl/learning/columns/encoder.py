@@ -13,7 +13,7 @@ from sgc_dgl.learning.columns.cells import Table
 from sgc_dgl.learning.columns.kinds import Useless, recognise
 from sgc_dgl.learning.columns.quantities import Quantities, fit_quantities
 from sgc_dgl.learning.columns.words import Words
-from sgc_dgl.learning.matrix import SPARSE_BELOW, FeatureMatrix
+from sgc_dgl.learning.matrix import SPARSE_BELOW, FeatureMatrix, as_dense
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -87,7 +87,7 @@ class ColumnEncoder:
             bands = _sparse_bands(blocks, n_stored)
             del blocks  # Or three copies of the features would be held at once.
             return sp.csr_array(sp.vstack(bands, format="csr"))
-        dense = [block if isinstance(block, np.ndarray) else block.toarray() for block in blocks]
+        dense = list(map(as_dense, blocks))
         return dense[0] if len(dense) == 1 else np.hstack(dense)
 
     def fit_transform(self, frame: "DataFrame") -> FeatureMatrix:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sgc_dgl.learning.columns.cells import Table
 from sgc_dgl.learning.columns.values import Column
-from sgc_dgl.learning.matrix import SPARSE_BELOW, FeatureMatrix
+from sgc_dgl.learning.matrix import SPARSE_BELOW, FeatureMatrix, as_dense
 from sgc_dgl.learning.numeric import WIDE, NumericTransformer
 
 _DAY = 86_400  # seconds
@@ -34,7 +34,7 @@ class Quantities:
         transformer = NumericTransformer.fit(values, standardize=True, keeps_zeros=is_sparse)
         if is_sparse:
             return cls(columns, np.zeros(len(columns), bool), transformer)
-        return cls(columns, transformer.is_missing(values[:, _starts(columns)]).any(axis=0), transformer)
+        return cls(columns, np.asarray(transformer.is_missing(values[:, _starts(columns)]).any(axis=0)), transformer)
 
     @property
     def widths(self) -> dict[str, int]:
@@ -98,7 +98,7 @@ def _side_by_side(columns: Sequence[Column], table: Table, is_sparse: bool) -> F
         block = next(blocks)
         if is_sparse:
             return sp.csr_array(block, dtype=np.float32)
-        return block if isinstance(block, np.ndarray) else block.toarray()
+        return as_dense(block)
     if is_sparse:
         return _sparse_columns([_nonzeros(block[:, 0]) for block in blocks], table.n_rows)
     values = np.empty((table.n_rows, sum(map(_width, columns))), order="F")

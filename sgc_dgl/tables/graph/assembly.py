@@ -34,8 +34,8 @@ def assemble(
             f"{matrix.shape[0]:,} rows. Give one row for each node, in the table's order."
         )
     columns, earlier_kinds = {}, like.kinds if like else {}
-    if like and like.is_format_1:
-        matrix = _as_in_format_1(numbers, layout) if matrix is None else matrix
+    if like and like.columns_are_matrix:
+        matrix = _as_matrix(numbers, layout) if matrix is None else matrix
     else:
         for position in roles.features:
             name = roles.name(position)
@@ -72,7 +72,7 @@ def assemble(
     )
 
 
-def _as_in_format_1(numbers: NumberReader, layout: Layout) -> FeatureMatrix | None:
+def _as_matrix(numbers: NumberReader, layout: Layout) -> FeatureMatrix | None:
     """The first release's models take their columns as one matrix, which cannot have gaps."""
     columns: dict[str, pa.Array] = {}
     for position in layout.columns.features:

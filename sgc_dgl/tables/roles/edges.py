@@ -29,18 +29,15 @@ def end_candidates(edges: Table, rules: EdgeRules) -> list[int]:
     return likely if len(likely) >= 2 else [other for other in others if not edges.is_named(other, names.ROW_NUMBERS)]
 
 
-def assign_edge_roles(edges: Table, rules: EdgeRules, index: IdIndex | None, may_ask: bool) -> EdgeRoles:
-    """Decide from the first rows of the edge list. Without an `index` of nodes, the ids are whatever the ends hold.
-
-    Unless it `may_ask`, a doubt is settled by position, as it was for the models of the first release.
-    """
+def assign_edge_roles(edges: Table, rules: EdgeRules, index: IdIndex | None) -> EdgeRoles:
+    """Decide from the first rows of the edge list. Without an `index` of nodes, the ids are whatever the ends hold."""
     candidates = end_candidates(edges, rules)
     if len(candidates) < 2:
         way_out = " If there are more, name what separates them with `edges_separator=`." if edges.separator else ""
         raise edges.error(0, f"an edge needs two cells, its source and its target, but there is one.{way_out}")
     n_ids = {position: _count_ids(edges.text(position), index) for position in candidates}
     fitting = [position for position in candidates if n_ids[position]]
-    if may_ask and (rules.source is None or rules.target is None):
+    if not rules.by_position and (rules.source is None or rules.target is None):
         refuse_adjacency_matrix(edges)
         refuse_adjacency_list(edges, fitting)
     fitting = fitting if len(fitting) >= 2 else candidates
@@ -49,10 +46,10 @@ def assign_edge_roles(edges: Table, rules: EdgeRules, index: IdIndex | None, may
     target = _named_end(edges, fitting, names.TARGETS) if rules.target is None else edges.find(rules.target, "target")
     if source is None or target is None:
         rest = [position for position in fitting if position not in (source, target)]
-        found = _find_ends(edges, rest, n_ids, wanted=[source, target].count(None)) if may_ask else rest
+        found = rest if rules.by_position else _find_ends(edges, rest, n_ids, wanted=[source, target].count(None))
         source = found.pop(0) if source is None else source
         target = found.pop(0) if target is None else target
-    weight = None if rules.unweighted else _find_weight(edges, rules, (source, target), may_ask)
+    weight = None if rules.unweighted else _find_weight(edges, rules, (source, target))
     if len({source, target, weight}) < 3:
         raise ValueError(f"{edges.path} needs different columns for `source=`, `target=` and any `weight=`.")
     unused = [position for position in _filled(edges) if position not in (source, target, weight)]
@@ -97,7 +94,7 @@ def _find_ends(edges: Table, fitting: list[int], n_ids: dict[int, int], wanted: 
     )
 
 
-def _find_weight(edges: Table, rules: EdgeRules, ends: tuple[int, int], may_ask: bool) -> int | None:
+def _find_weight(edges: Table, rules: EdgeRules, ends: tuple[int, int]) -> int | None:
     if rules.weight is not None:
         return edges.find(rules.weight, "weight")
     rest = [position for position in _filled(edges) if position not in ends]
@@ -105,7 +102,7 @@ def _find_weight(edges: Table, rules: EdgeRules, ends: tuple[int, int], may_ask:
         return weight
     rest = [position for position in rest if are_numbers(edges.text(position)).any()]
     is_third_of_three = edges.names is None and rest == [2] and len(_filled(edges)) == 3
-    if is_third_of_three and not (may_ask and (parse_numbers(edges.text(2)) > _UNIX_TIME).all()):
+    if is_third_of_three and (rules.by_position or not (parse_numbers(edges.text(2)) > _UNIX_TIME).all()):
         return 2
     for position in rest:
         name = edges.name(position)

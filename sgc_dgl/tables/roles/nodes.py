@@ -83,7 +83,7 @@ def _roles_like(nodes: Table, like: Layout, id: int) -> tuple[NodeRoles, dict[st
 
     features = {now[position]: earlier.name(position) for position in earlier.features if position in now}
     column_names = [features.get(position, str(nodes.name(position))) for position in range(nodes.width)]
-    label = None if like.is_format_1 else now.get(earlier.label)
+    label = None if like.columns_are_matrix else now.get(earlier.label)
     rest = [position for position in range(nodes.width) if position not in features and position not in (id, label)]
     split = now.get(earlier.split, next((position for position in rest if _is_split(nodes, position)), None))
     masks = [position for position in rest if nodes.is_named(position, names.MASKS)]
@@ -98,7 +98,7 @@ def _positions_now(nodes: Table, like: Layout) -> dict[int | None, int]:
     if earlier.names and nodes.names:
         wanted = {earlier.id, earlier.label, earlier.split, *earlier.features}
         found = {position: nodes.named(name) for position, name in enumerate(earlier.names) if position in wanted}
-        if like.is_format_1:  # Format 1 lists a Parquet column of vectors as `name[0]`, `name[1]`...
+        if like.columns_are_matrix:  # It lists a Parquet column of vectors as `name[0]`, `name[1]`...
             for position in [position for position in found if found[position] is None]:
                 found[position] = nodes.named(re.sub(r"\[\d+\]$", "", earlier.names[position]))
         return {before: now for before, now in found.items() if now is not None}

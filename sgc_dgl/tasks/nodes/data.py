@@ -49,10 +49,6 @@ class NodeData:
     features: GraphFeatures = None  # type: ignore[assignment]  # The linear SSGC model needs none.
     _label_rows: list[tuple[Labels, Tensor]] = field(default_factory=list, init=False)
 
-    @classmethod
-    def of_all_nodes(cls, graph: GraphViews, matrix: FeatureMatrix, features: Any = None) -> "NodeData":
-        return cls(graph, matrix, torch.arange(graph.num_nodes, device=graph.device), features)
-
     @property
     def n_entries(self) -> int:
         return self.graph.given.num_edges + values(self.matrix).size

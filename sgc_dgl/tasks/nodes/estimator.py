@@ -187,7 +187,8 @@ class NodeEstimator(FittedAttributes):
             n_nodes = count_nodes(graph, feat, labels, at_least=0 if model.memory is None else model.memory.num_nodes)
             matrix = model.reader.read(feat) if model.reader.has_features else None
             views = GraphViews(graph, edge_weight, n_nodes, device, model.weight_unit)
-            data = NodeData.of_all_nodes(views, _degrees(views) if matrix is None else matrix, model.ensemble.features)
+            everyone = torch.arange(views.num_nodes, device=device)
+            data = model.ensemble.data(views, _degrees(views) if matrix is None else matrix, everyone)
             shown = self._known_labels(views, labels, known)
             with threads_for(data.n_entries):
                 return data, model.ensemble.predict(data, shown).T.contiguous()

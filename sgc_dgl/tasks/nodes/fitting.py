@@ -50,14 +50,16 @@ class Fitting:
         search = Search(problem, self.fixed, self.metric, self.reader.has_features)
         ensemble = search.run(only_linear=self.params["head"] == "linear")
         with threads_for(problem.data.n_entries):
-            findings = self._report(search, ensemble)
+            importances = report.column_importances(search, ensemble, self.reader.outputs_by_column())
+            findings = self._report(search, ensemble, importances.shares)
+        reader = self.reader.without_extrapolation(importances.unimportant, self.matrix)
         search.refit(ensemble)
         memory = None
         if not self.reader.has_features:
             truth = self.encoding.truth(self.labels[: self.n_train])
             memory = LabelMemory.of(self.graph, self.nodes[: self.n_train], truth)
         unit = self.graph.weight_unit
-        return Model(self.params, self.reader, unit, self.encoding, ensemble, memory, findings, gives_tensors)
+        return Model(self.params, reader, unit, self.encoding, ensemble, memory, findings, gives_tensors)
 
     def _choose_views(self) -> Problem:
         problem = self._problem()
@@ -78,8 +80,10 @@ class Fitting:
         if is_clipped.any():
             everyone = Numbers.fit(truth)
             labels = encode(everyone, self.nodes, truth, self.graph.device)
-            limits = (everyone.targets(limit.reshape(1, *shape)).to(self.graph.device) for limit in (low, high))
-            is_clipped &= ~views.predictable_outliers(problem, labels, *limits, self.params["head"] != "linear")
+            lowest, highest = (
+                everyone.targets(limit.reshape(1, *shape)).to(self.graph.device) for limit in (low, high)
+            )
+            is_clipped &= ~views.predictable_outliers(problem, labels, lowest, highest, self.params["head"] != "linear")
         low, high = np.where(is_clipped, low, -np.inf), np.where(is_clipped, high, np.inf)
         self.encoding = Numbers.fit(truth[: self.n_train], low.reshape(shape), high.reshape(shape))
         return bool(is_clipped.any())
@@ -99,7 +103,7 @@ class Fitting:
         nodes = Labels.join([train, folds[0].val]).nodes.unique()
         return Problem(NodeData(self.graph, self.matrix, nodes), train, folds, budget, seed, self.tick)
 
-    def _report(self, search: Search, ensemble: Ensemble) -> Report:
+    def _report(self, search: Search, ensemble: Ensemble, importances: dict[str | int, float]) -> Report:
         val, has_features = search.problem.val, self.reader.has_features
 
         def score(predictions: Tensor | None, metric: str = self.metric) -> float:
@@ -121,6 +125,6 @@ class Fitting:
             validation_score_with_labels=score_on(Inputs.LABELS),
             validation_score_without_graph=score_on(Inputs.OWN) if has_features else math.nan,
             scores_by_k={k: score(val.objective.predictions(by_k[k]), PLAIN_METRICS[val.objective]) for k in by_k},
-            column_importances=report.column_importances(search, ensemble, self.reader.outputs_by_column()),
+            column_importances=importances,
             label_copies=self.reader.label_copies(self.feat, self.labels, self.nodes, is_numeric),
         )

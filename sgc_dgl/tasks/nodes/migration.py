@@ -127,7 +127,7 @@ def _matrix_transformer(robust: Any, middle: NDArray, low: NDArray, high: NDArra
     """Each column was clipped in its own units, and those with heavy tails had normal scores after the others."""
     width, usual = robust.limits.shape[1], robust.limits[2:]
     if not len(middle):
-        return _unchanged(width, keeps_zeros=True, caps=Caps(*robust.limits[:2], MARKERS, usual))
+        return _unchanged(width, keeps_zeros=True, caps=Caps(robust.limits[0], robust.limits[1], MARKERS, usual))
     sources = np.concatenate([np.arange(width), robust.heavy])
     curves = {
         width + place: np.array(curve) for place, curve in enumerate(zip(robust.knots, robust.scores, strict=True))

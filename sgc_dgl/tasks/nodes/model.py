@@ -6,9 +6,11 @@ from typing import Any
 from torch import Tensor
 
 from sgc_dgl.learning.folds import Labels
+from sgc_dgl.learning.matrix import FeatureMatrix
 from sgc_dgl.learning.objective import Objective
 from sgc_dgl.learning.selection import Blend, Calibration
 from sgc_dgl.tasks.nodes.data import GraphFeatures, Inputs, NodeData
+from sgc_dgl.tasks.nodes.graph import GraphViews
 from sgc_dgl.tasks.nodes.heads import AnyHead, LinearSSGC
 from sgc_dgl.tasks.nodes.known import LabelMemory, LabelTrust
 from sgc_dgl.tasks.nodes.reader import FeatureReader
@@ -35,6 +37,12 @@ class Ensemble:
     @property
     def linear(self) -> LinearSSGC:
         return self.members[LinearSSGC.key].head
+
+    def data(self, graph: GraphViews, matrix: FeatureMatrix, nodes: Tensor) -> NodeData:
+        """What `predict` takes."""
+        return (
+            NodeData(graph, matrix, nodes) if self.features is None else NodeData(graph, matrix, nodes, self.features)
+        )
 
     def uses_labels(self, blend: Blend) -> bool:
         return any(self.members[title].head.inputs is Inputs.LABELS for title in blend.shares)

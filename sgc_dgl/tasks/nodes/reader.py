@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from sgc_dgl.learning.columns.copies import label_copies
 from sgc_dgl.learning.columns.encoder import ColumnEncoder
-from sgc_dgl.learning.matrix import FeatureMatrix, Features, check_features, is_frame
+from sgc_dgl.learning.matrix import FeatureMatrix, Features, as_dense, check_features, is_frame
 from sgc_dgl.learning.numeric import NumericTransformer
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ class FeatureReader:
     transformer: NumericTransformer | None = None
     encoder: ColumnEncoder | None = None
     names: list[str] | None = None  # of all the DataFrame's columns
+    ranges: NDArray | None = None  # (2, F) within which each column of the matrix is held
 
     @classmethod
     def fit(cls, feat: Features | None) -> tuple["FeatureReader", FeatureMatrix | None]:
@@ -49,16 +51,37 @@ class FeatureReader:
             return replace(self, encoder=self.encoder.ranks_only())
         return replace(self, transformer=self.transformer and self.transformer.ranks_only())
 
+    def without_extrapolation(self, columns: list[str | int], matrix: FeatureMatrix) -> "FeatureReader":
+        """Hold some columns within their range in `matrix`.
+
+        A column that showed no effect on held-out nodes still has a small weight, which is noise. Far outside its
+        range, as next year's dates are, that weight would decide the prediction.
+        """
+        if not columns:
+            return self
+        outputs = np.concatenate([self.outputs_by_column()[column] for column in columns])
+        ranges = np.array([[-np.inf], [np.inf]], matrix.dtype).repeat(matrix.shape[1], 1)
+        for limits, extremes in zip(ranges, (matrix.min(0), matrix.max(0)), strict=True):
+            limits[outputs] = np.ravel(as_dense(extremes))[outputs]
+        return replace(self, ranges=ranges)
+
     def read(self, feat: Any, rows: NDArray | slice = slice(None)) -> FeatureMatrix:
         """The matrix of a reader that `has_features`, or some of its rows."""
         if feat is None:
             raise ValueError("feat is None, but this model was fitted with features. Pass the same columns.")
         if self.encoder is not None:
-            return self.encoder.transform((feat if is_frame(feat) else self._as_frame(feat)).iloc[rows])
-        assert self.transformer is not None
-        matrix = check_features(feat)
-        _check_width(matrix, self.transformer.n_columns)
-        return self.transformer.transform(matrix if isinstance(rows, slice) else matrix[rows])
+            matrix = self.encoder.transform((feat if is_frame(feat) else self._as_frame(feat)).iloc[rows])
+        else:
+            assert self.transformer is not None
+            matrix = check_features(feat)
+            _check_width(matrix, self.transformer.n_columns)
+            matrix = self.transformer.transform(matrix if isinstance(rows, slice) else matrix[rows])
+        if self.ranges is None:
+            return matrix
+        if isinstance(matrix, np.ndarray):
+            return matrix.clip(*self.ranges)
+        low, high = (limits[matrix.indices] for limits in self.ranges)
+        return sp.csr_array((matrix.data.clip(low, high), matrix.indices, matrix.indptr), shape=matrix.shape)
 
     def outputs_by_column(self) -> dict[str | int, NDArray]:
         """Where each column that the user gave stands in the matrix, by its name or its place."""
@@ -83,7 +106,7 @@ class FeatureReader:
 
         matrix = check_features(feat)
         _check_width(matrix, len(self.names or ()))
-        return DataFrame(matrix if isinstance(matrix, np.ndarray) else matrix.toarray(), columns=self.names)
+        return DataFrame(as_dense(matrix), columns=self.names)
 
 
 def _check_width(matrix: FeatureMatrix, width: int) -> None:

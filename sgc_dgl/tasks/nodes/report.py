@@ -1,6 +1,8 @@
 """What `fit` tells about a model: how well it did on held-out nodes, and which columns it relies on."""
 
 from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,7 +13,7 @@ from torch import Tensor
 from sgc_dgl.learning.folds import Labels
 from sgc_dgl.learning.matrix import FeatureMatrix
 from sgc_dgl.learning.selection import select_blend
-from sgc_dgl.tasks.nodes.data import Inputs, NodeData, Problem
+from sgc_dgl.tasks.nodes.data import Inputs, Problem
 from sgc_dgl.tasks.nodes.graph import GraphViews
 from sgc_dgl.tasks.nodes.heads import LinearSSGC
 from sgc_dgl.tasks.nodes.model import Ensemble
@@ -20,6 +22,7 @@ from sgc_dgl.tasks.nodes.search import Search
 CROSS_FIT_PARTS = 5
 MAX_CROSS_FITTED = 1000  # With more held-out nodes, the choice among models flatters their score by very little.
 MAX_PERMUTED = 2000  # The held-out nodes on which importances are measured.
+SIGNIFICANT = 2  # standard errors
 
 
 def validation_predictions(search: Search, ensemble: Ensemble, inputs: Inputs) -> Tensor | None:
@@ -32,9 +35,7 @@ def validation_predictions(search: Search, ensemble: Ensemble, inputs: Inputs) -
     if has_val and inputs is Inputs.HOPS:
         return val.objective.predictions(ensemble.without_labels.apply(logits))
     if has_val and inputs is Inputs.LABELS:
-        return ensemble.combine(
-            logits, NodeData(problem.data.graph, problem.data.matrix, val.nodes, ensemble.features), train
-        )
+        return ensemble.combine(logits, ensemble.data(problem.data.graph, problem.data.matrix, val.nodes), train)
     if has_val or not CROSS_FIT_PARTS <= val.size <= MAX_CROSS_FITTED:
         return val.objective.predictions(search.blend(inputs).apply(logits))
     trials = search.linear_outcome.logits_by_trial
@@ -59,37 +60,45 @@ def _cross_fitted(val: Labels, logits: dict[str, Tensor], linear_trials: list[Te
     return result
 
 
-def column_importances(search: Search, ensemble: Ensemble, columns: dict[str | int, NDArray]) -> dict[str | int, float]:
-    """Each column's share, the largest first. `columns` has the places of its outputs in the matrix.
+class Importances(NamedTuple):
+    shares: dict[str | int, float]  # of each column, the largest first
+    unimportant: list[str | int]  # The columns that were permuted, with no clear effect.
 
-    It is the rise in the held-out error when the column is permuted. Of many columns, or with nothing held out, it is
-    the variance that the column gives the linear model's logits.
+
+def column_importances(search: Search, ensemble: Ensemble, columns: dict[str | int, NDArray]) -> Importances:
+    """`columns` has the places of each column's outputs in the matrix.
+
+    A column's importance is the rise in the held-out error when it is permuted. Of many columns, or with nothing held
+    out, it is the variance that the column gives the linear model's logits.
     """
-    variances = search.linear_outcome.variances.cpu().numpy()
+    variances, unimportant = search.linear_outcome.variances.cpu().numpy(), []
     sizes = np.array([variances[outputs].sum() for outputs in columns.values()], np.float64)
     if 1 < len(columns) <= search.problem.budget.max_named_columns and search.problem.val.size > 1:
-        rises = _rises_when_permuted(search.problem, ensemble, list(columns.values())).clip(min=0)
-        sizes = rises if rises.any() else sizes
+        rises = _rises_when_permuted(search.problem, ensemble, list(columns.values()))
+        means, standard_errors = rises.mean(1), rises.std(1) / rises.shape[1] ** 0.5
+        sizes = means.clip(min=0) if (means > 0).any() else sizes
+        unimportant = list(compress(columns, means <= SIGNIFICANT * standard_errors))
     shares = zip(columns, (sizes / (sizes.sum() or 1)).tolist(), strict=True)
-    return dict(sorted(shares, key=lambda pair: -pair[1]))
+    return Importances(dict(sorted(shares, key=lambda pair: -pair[1])), unimportant)
 
 
 def _rises_when_permuted(problem: Problem, ensemble: Ensemble, columns: list[NDArray]) -> NDArray:
+    """(columns, n) what permuting each column adds to each held-out node's squared error."""
     graph, matrix, val = _neighbourhood(problem, problem.folds[0].val.at_most(MAX_PERMUTED))
     permuted = matrix[np.random.RandomState(problem.seed).permutation(matrix.shape[0])]
 
-    def error(outputs: NDArray) -> float:
+    def errors(outputs: NDArray) -> NDArray:
         is_permuted = np.isin(np.arange(matrix.shape[1]), outputs)
         if sp.issparse(matrix):
             mixed = sp.csr_array(matrix * ~is_permuted[None] + permuted * is_permuted[None])
             mixed.eliminate_zeros()
         else:
             mixed = np.where(is_permuted, permuted, matrix)
-        predictions = ensemble.predict(NodeData(graph, mixed, val.nodes, ensemble.features), None)
+        predictions = ensemble.predict(ensemble.data(graph, mixed, val.nodes), None)
         problem.tick()
-        return float(val.mean((predictions - val.targets).square()).sum())
+        return ((predictions - val.targets).square() * val.weights).sum(0).double().cpu().numpy()
 
-    return np.array([error(outputs) for outputs in columns]) - error(np.empty(0))
+    return np.array([errors(outputs) for outputs in columns]) - errors(np.empty(0))
 
 
 def _neighbourhood(problem: Problem, val: Labels) -> tuple[GraphViews, FeatureMatrix, Labels]:

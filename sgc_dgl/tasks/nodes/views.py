@@ -35,7 +35,13 @@ def prefers_ranks(problem: Problem, reader: FeatureReader, feat: Features) -> bo
     no_edges, rows = GraphViews.without_edges(len(nodes), graph.device), nodes.cpu().numpy()
 
     def logits(matrix: FeatureMatrix) -> Tensor:
-        trial = Problem(NodeData.of_all_nodes(no_edges, matrix), folds[0].train, folds, problem.budget, problem.seed)
+        trial = Problem(
+            NodeData(no_edges, matrix, torch.arange(len(rows), device=graph.device)),
+            folds[0].train,
+            folds,
+            problem.budget,
+            problem.seed,
+        )
         return LinearSSGC({"k": 0, "self_training": 0, "reduce": matrix.shape[1] <= 128}).fit(trial)
 
     return is_clearly_better(logits(reader.ranks_only().read(feat, rows)), logits(problem.data.matrix[rows]), val)
@@ -51,7 +57,7 @@ def outlier_limits(numbers: NDArray) -> tuple[NDArray, NDArray]:
         reach = FENCE * (high - low) if high > low else np.inf
         inside = column[(low - reach <= column) & (column <= high + reach)]
         limits.append((inside.min(), inside.max()))
-    return tuple(np.transpose(limits))  # type: ignore[return-value]
+    return tuple(np.transpose(limits))
 
 
 def predictable_outliers(problem: Problem, labels: Labels, low: Tensor, high: Tensor, with_trees: bool) -> NDArray:

@@ -34,7 +34,7 @@ def ring(objective, make_targets):
     labels = Labels(objective, torch.arange(600), make_targets(torch.tensor(cause).float()), torch.ones(1, 600))
     fold = Fold(labels.take(nodes % 3 > 0), labels.take(nodes % 3 == 0))
     budget = SearchBudget.for_size(graph, matrix, labels, has_val=True)
-    return Problem(NodeData.of_all_nodes(graph, matrix), labels, [fold], budget, seed=0).with_graph_features(False)
+    return Problem(NodeData(graph, matrix, labels.nodes), labels, [fold], budget, seed=0).with_graph_features(False)
 
 
 @pytest.mark.parametrize("targets", TARGETS)

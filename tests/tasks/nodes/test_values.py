@@ -105,6 +105,16 @@ def test_a_trend_goes_on(random, noise, as_dates):
     np.testing.assert_allclose(model.predict(NO_EDGES, frame(np.array([4.0, 6, 10]))), [400, 600, 1000], rtol=0.02)
 
 
+@pytest.mark.parametrize("as_classes", [False, True])
+def test_a_column_that_showed_no_effect_cannot_decide_from_far_outside_its_range(random, as_classes):
+    feat = random.randn(SIZE, 2)
+    numbers = feat[:, 0] + random.randn(SIZE) / 4
+    labels = numbers > 0 if as_classes else numbers
+    model = fitted(feat, labels)
+    far = np.column_stack([feat[:, 0], random.choice([-1e6, 1e6], SIZE)])
+    assert model.score(EDGES, far, labels, TEST) > 0.88
+
+
 @pytest.mark.parametrize("name", ["lines_of_code", "uric_acid", "deaths_covid", "reynolds_number", "position"])
 @pytest.mark.parametrize("largest", [600, SIZE, 10**7])
 def test_whole_numbers_are_used_whatever_their_name(random, name, largest):

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from sgc_dgl import filters
 from sgc_dgl.learning.idf import document_frequency
-from sgc_dgl.learning.matrix import FeatureMatrix
+from sgc_dgl.learning.matrix import FeatureMatrix, as_dense
 from sgc_dgl.learning.scaling import Scaled, Scaling
 from sgc_dgl.learning.svd import smoothed_svd
 from sgc_dgl.tasks.nodes.budget import SearchBudget
@@ -70,7 +70,7 @@ class Projection:
             commonest = counts[np.argsort(-filled[counts], kind="stable")[:COMMONEST_COUNTS]]
             kept = np.union1d(measurements, commonest)
             reduction = Reduction.fit(graph, matrix, counts, "tfidf", budget.components, seed)
-        return cls(kept, Scaling.fit("standard", _dense_columns(matrix, kept)), reduction)
+        return cls(kept, Scaling.fit("standard", as_dense(_columns(matrix, kept))), reduction)
 
     @property
     def width(self) -> int:
@@ -78,7 +78,7 @@ class Projection:
 
     def apply(self, matrix: FeatureMatrix, device: torch.device) -> Tensor:
         """(N, width)."""
-        kept, reduction = self._compressed(_dense_columns(matrix, self.kept), self.scaling, device), self.reduction
+        kept, reduction = self._compressed(as_dense(_columns(matrix, self.kept)), self.scaling, device), self.reduction
         if reduction is None:
             return kept
         chosen = _columns(matrix, reduction.columns)
@@ -99,8 +99,3 @@ def _log_entries(matrix: FeatureMatrix) -> NDArray:
 def _columns(matrix: FeatureMatrix, columns: NDArray) -> FeatureMatrix:
     """`columns` is sorted, so all of them is the matrix itself."""
     return matrix if len(columns) == matrix.shape[1] else matrix[:, columns]
-
-
-def _dense_columns(matrix: FeatureMatrix, columns: NDArray) -> NDArray:
-    chosen = _columns(matrix, columns)
-    return chosen if isinstance(chosen, np.ndarray) else chosen.toarray()
