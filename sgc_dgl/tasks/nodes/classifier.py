@@ -105,9 +105,9 @@ class NodeClassifier(ClassifierMixin, NodeEstimator):
         known: Nodes | None = None,
         edge_weight: Tensor | None = None,
     ) -> Output:
-        """Each node's (N, C) probabilitys. The arguments are those of `predict`."""
-        probabilitys = self._predictions(graph, feat, labels, known, edge_weight)[1]
-        return self._as_output(probabilitys, probabilitys.device)
+        """Each node's (N, C) probabilities. The arguments are those of `predict`."""
+        probabilities = self._predictions(graph, feat, labels, known, edge_weight)[1]
+        return self._as_output(probabilities, probabilities.device)
 
     @property
     def classes_(self) -> NDArray:
