@@ -56,7 +56,8 @@ def test_edge_weights_decide():
 
 def test_directed_features_flow_from_source_to_destination():
     # Two leaders, each with a crowd that has no features of its own.
-    edges, feat = torch.stack([torch.arange(2, 40) % 2, torch.arange(2, 40)]), torch.eye(40, 2)
+    edges, feat = torch.stack([torch.arange(2, 40) % 2, torch.arange(2, 40)]), torch.eye(40)
+    feat[2:] = 0
     assert accuracy(edges, feat, np.arange(40) % 2, directed=True) == 1
     assert not cluster(edges.flip(0), feat, 2, directed=True).embedding[2:].any()
 
