@@ -6,7 +6,7 @@ import torch
 from hypothesis import settings
 
 import sgc_dgl  # noqa: F401  (on Python 3.12, DGL imports only after it)
-from tests.reference import RUNNERS
+from tests.reference import RUNNERS, need_triton
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Without a card, the GPU kernels run in Triton's interpreter.
@@ -37,13 +37,14 @@ def dgl():
 def runner(request):
     """Each back end, with each device that it can run on here."""
     backend, device = request.param
-    if backend in ("dgl", "triton"):
-        module = pytest.importorskip(backend, minversion="3.0" if backend == "triton" else None)
-        if (backend, device) == ("dgl", "cuda"):
-            try:
-                module.graph(([0], [0])).to(device)
-            except module.DGLError:
-                pytest.skip("this build of DGL has no CUDA")
+    if backend == "triton":
+        need_triton(device)
+    if backend == "dgl":
+        dgl = pytest.importorskip("dgl")
+        try:
+            dgl.graph(([0], [0])).to(device)
+        except dgl.DGLError:
+            pytest.skip("this build of DGL has no CUDA")
     return backend, device
 
 

@@ -1,5 +1,6 @@
 """The dense float64 formula, and the graphs on which every back end must match it."""
 
+import pytest
 import torch
 
 RUNNERS = [("numba", "cpu"), ("torch", "cpu"), ("dgl", "cpu")]
@@ -7,6 +8,11 @@ if torch.cuda.is_available():
     RUNNERS += [("triton", "cuda"), ("torch", "cuda"), ("dgl", "cuda")]
 else:
     RUNNERS += [("triton", "cpu")]
+
+
+def need_triton(device):
+    """Before 3.2, Triton's interpreter never leaves the kernel's loop."""
+    pytest.importorskip("triton", minversion="3.2" if device == "cpu" else "3.0")
 
 
 def random_edges(nodes, count, seed=0):

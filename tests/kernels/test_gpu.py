@@ -11,7 +11,7 @@ from sgc_dgl import SSGCLayer, filters, prepare, propagate
 from sgc_dgl.kernels import choose_backend, triton_runs_on
 from sgc_dgl.kernels.gpu import schedule
 from tests.processes import run
-from tests.reference import GRAPHS, assert_close, dense_filter, random_edges, star
+from tests.reference import GRAPHS, assert_close, dense_filter, need_triton, random_edges, star
 
 needs_card = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 each_backend = pytest.mark.parametrize("backend", ["triton", "torch"])
@@ -75,7 +75,7 @@ def test_auto_needs_pythons_headers_for_triton(monkeypatch, tmp_path, has_header
 @pytest.mark.parametrize("device", [DEVICE])
 @pytest.mark.parametrize("pack_from", [0, 16])
 def test_rows_cut_over_several_rounds_and_regrouped(monkeypatch, device, pack_from):
-    pytest.importorskip("triton", minversion="3.0")
+    need_triton(device)
     monkeypatch.setattr(schedule, "RUN", 4)
     monkeypatch.setattr("sgc_dgl.kernels.gpu.hops.REGROUP_FROM", 1)
     monkeypatch.setattr("sgc_dgl.kernels.gpu.hops.PACK_FROM", pack_from)
@@ -91,7 +91,7 @@ def test_rows_cut_over_several_rounds_and_regrouped(monkeypatch, device, pack_fr
 @pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64], ids=str)
 @pytest.mark.parametrize(("width", "k"), [(1, 1), (41, 2), (131, 3)])
 def test_the_route_that_dense_graphs_take(monkeypatch, device, dtype, width, k):
-    pytest.importorskip("triton", minversion="3.0")
+    need_triton(device)
     monkeypatch.setattr("sgc_dgl.kernels.gpu.hops.PACK_FROM", 0)
     monkeypatch.setattr("sgc_dgl.kernels.gpu.hops.HALVE_FROM", 0)
     edges, nodes = GRAPHS["random"]
