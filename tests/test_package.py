@@ -44,7 +44,7 @@ except ValueError as error: print(error)
 
 LEVELS = [
     *("cli", "tables datasets", "tasks", "learning pyg", "nn", "propagation", "graph", "kernels"),
-    "atomic compat export_hook filters progress sparse_checks torch_internals",
+    "atomic compat export_hook filters progress questions sparse_checks torch_internals",
 ]
 
 

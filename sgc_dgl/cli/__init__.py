@@ -11,13 +11,14 @@ import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from sgc_dgl import __version__
-from sgc_dgl.cli.inputs import spell_flags
+from sgc_dgl.cli.inputs import as_flag
+from sgc_dgl.questions import Question
 
 COMMANDS = ("train", "predict", "cluster", "precompute")
-_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory")  # as torch says it, on a card and on the CPU
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory")  # as torch says it, on a GPU and on the CPU
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -36,8 +37,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return fail(f"out of memory. {error}")
     except OSError as error:
         return fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except Question as question:
+        return fail(question.advice.spelt(as_flag))
     except (ValueError, TypeError, ImportError) as error:
-        return fail(spell_flags(str(error)))
+        return fail(str(error))
     except RuntimeError as error:
         if not _OUT_OF_MEMORY.search(str(error)):
             raise
@@ -53,6 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
         module = import_module(f"{__name__}.{name}")
         summary = (module.__doc__ or "").partition("\n")[0]
         command = commands.add_parser(name, help=summary, description=summary)
+        command.register("action", None, StoreOnce)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser
@@ -61,6 +65,15 @@ def build_parser() -> argparse.ArgumentParser:
 class OneLineParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(fail(f"{message}. See `{self.prog} --help`.", status=2))
+
+
+class StoreOnce(argparse.Action):
+    """In place of argparse's default, which would drop the first of two values without a word."""
+
+    def __call__(self, parser: argparse.ArgumentParser, args: argparse.Namespace, value: Any, flag: Any = None) -> None:
+        if vars(args).setdefault("given", {}).setdefault(self.dest, value) != value:
+            parser.error(f"{flag} is given twice, and takes one value")
+        setattr(args, self.dest, value)
 
 
 def fail(message: str, status: int = 1) -> int:

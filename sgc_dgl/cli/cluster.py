@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> None:
     results = Results(args.out, "cluster")
     results.check(options.output_files(args, FILES), options.input_files(args))
     options.check_early(args)
-    data = read_input(args, labels="optional")
+    data = read_input(args)
     if args.clusters is not None and not 2 <= args.clusters <= len(data.ids):
         raise ValueError(
             f"--clusters must be from 2 to the number of nodes, {len(data.ids):,}, but is {args.clusters}."
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     from sgc_dgl.cli.understood import describe
     from sgc_dgl.tasks.clustering import cluster, score_clusters
 
-    feat = options.chosen_features(data, args)
+    feat = data.inputs
     found = cluster(data.graph, feat, args.clusters, args.seed, k=args.k, directed=args.directed, device=args.device)
     metrics: dict[str, Any] = {
         "clusters": found.n_clusters,

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,17 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sgc_dgl import NodeClassifier, NodeRegressor
+from sgc_dgl.cli.drift import Profile
 from sgc_dgl.cli.results import Writer, write_json
 from sgc_dgl.cli.understood import is_labelled, node_labels
+from sgc_dgl.learning.columns.spec import ColumnSpec
 from sgc_dgl.learning.storage import checksum
 from sgc_dgl.tables import GraphData, Layout
+from sgc_dgl.tables.layout import REMEMBERED, NodeRoles
 
-FORMAT = 2
+FORMAT = 3
 WEIGHTS, RECORD = "model.safetensors", "model.json"
-_ESTIMATORS: dict[str, type[NodeClassifier | NodeRegressor]] = {
-    "NodeClassifier": NodeClassifier,
-    "NodeRegressor": NodeRegressor,
-}
 _WAY_OUT = "Copy the folder again, or train again into a new one."
 
 
@@ -27,6 +27,7 @@ class SavedModel(NamedTuple):
     model: NodeClassifier | NodeRegressor
     layout: Layout
     withheld: list[str]  # the ids of the nodes whose labels `train` kept from its predictions
+    profiles: dict[str, Profile]
 
     def writers(self) -> dict[str, Writer]:
         """The record's checksum covers the weights, so they are written first."""
@@ -37,10 +38,16 @@ class SavedModel(NamedTuple):
         """Open the folder that `train` wrote, given it or a file in it."""
         folder = path.parent if path.is_file() else path
         record = _read_record(folder)
-        estimator = _ESTIMATORS[record.get("estimator", "NodeClassifier")]
-        return cls(estimator.load(folder / WEIGHTS), Layout.from_dict(record["layout"]), record.get("withheld", []))
+        model = (NodeRegressor if record.get("estimator") == "NodeRegressor" else NodeClassifier).load(folder / WEIGHTS)
+        fields = record["layout"] | {"columns": NodeRoles(**record["layout"]["columns"])}
+        if record["format"] < FORMAT:
+            return cls(model, _migrated(fields, model), record.get("withheld", []), profiles={})
+        layout = Layout(**fields | {"specs": {name: ColumnSpec(**spec) for name, spec in fields["specs"].items()}})
+        return cls(
+            model, layout, record["withheld"], {name: Profile(*each) for name, each in record["profiles"].items()}
+        )
 
-    def known_labels(self, data: GraphData) -> tuple[NDArray, NDArray[np.bool_]] | tuple[None, None]:
+    def known_labels(self, data: GraphData) -> tuple[NDArray, NDArray[np.bool_]]:
         """The estimator's `labels` and `known`: the table's labels, but for test nodes' and those of new classes."""
         labels, known = node_labels(data), is_labelled(data)
         if data.split is not None:
@@ -48,18 +55,34 @@ class SavedModel(NamedTuple):
         elif known.any():
             withheld = set(self.withheld)
             known &= [node not in withheld for node in data.ids]
-        if isinstance(self.model, NodeClassifier):
-            known &= np.isin(labels, self.model.classes_)
-        return (labels, known) if known.any() else (None, None)
+        if labels.ndim == 2:
+            return labels[:, : len(self.layout.classes)], known
+        return labels, known & np.isin(labels, self.model.classes_) if isinstance(self.model, NodeClassifier) else known
 
     def _write_record(self, path: Path) -> None:
         record = {
             "format": FORMAT,
             "estimator": type(self.model).__name__,
-            "layout": self.layout.to_dict(),
+            "layout": asdict(self.layout),
             "withheld": self.withheld,
+            "profiles": self.profiles,
         }
         write_json(path, {"checksum": _checksum(record, path.with_name(WEIGHTS).read_bytes()), **record})
+
+
+def _migrated(old: dict[str, Any], model: NodeClassifier | NodeRegressor) -> Layout:
+    """The layout of format 1, whose columns were one matrix and whose labels were not read, or that of format 2."""
+    roles: NodeRoles = old["columns"]
+    said = {"task": "classes", "bipartite": False, **old["edges"], **old.get("cells", {})}
+    kinds = {name: old.get("kinds", {}).get(name, "number") for name in map(roles.name, roles.features)}
+    specs = {name: ColumnSpec(name, "category" if kind == "other" else kind) for name, kind in kinds.items()}
+    for encoding in model.encoder_.encodings_ if model.encoder_ else ():
+        specs |= {spec.name: spec for spec in getattr(encoding, "columns", ()) if spec.name in specs}
+    classes = model.classes_.tolist() if isinstance(model, NodeClassifier) else []
+    layout = Layout(roles, old["n_features"], {name: said[name] for name in REMEMBERED if name in said}, specs, classes)
+    if "kinds" in old:
+        return layout
+    return replace(layout, columns=replace(roles, label=None), n_features=0 if specs else layout.n_features)
 
 
 def _read_record(folder: Path) -> dict[str, Any]:

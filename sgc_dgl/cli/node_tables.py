@@ -25,7 +25,7 @@ def write_nodes(path: Path, data: GraphData, columns: Mapping[str, NDArray]) -> 
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerow(columns)
 
-    order = data.rows.argsort(kind="stable")
+    order = data.places.argsort()
     step = max(1, _CELLS_AT_ONCE // len(columns))
     with path.open("ab") as file:
         for start in range(0, len(order), step):

@@ -2,13 +2,6 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from sgc_dgl.learning.matrix import FeatureMatrix
-    from sgc_dgl.tables import GraphData
 
 
 def folder(text: str) -> Path:
@@ -26,7 +19,6 @@ def add_learning_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--k", type=int, help="the number of hops (default: searched)")
     add("--seed", type=int, default=0, help="fixes every random choice (default: 0)")
-    add("--categories", metavar="COLUMN", nargs="+", action="extend", help="columns of numbers that are only codes")
 
 
 def check_early(args: argparse.Namespace) -> None:
@@ -41,19 +33,8 @@ def check_early(args: argparse.Namespace) -> None:
         raise ValueError(f"--{error}") from None
 
 
-def chosen_features(data: "GraphData", args: argparse.Namespace) -> "DataFrame | FeatureMatrix | None":
-    """The features, with the columns that `--categories` names typed as such."""
-    if not args.categories:
-        return data.features
-    names = {name.casefold(): name for name in data.columns}
-    if unknown := [name for name in args.categories if name.casefold() not in names]:
-        raise ValueError(f"--categories names {unknown[0]!r}, which is not a feature column. Check its spelling.")
-    frame: DataFrame = data.features
-    return frame.astype({names[name.casefold()]: "category" for name in args.categories})
-
-
 def input_files(args: argparse.Namespace) -> list[Path]:
-    return [Path(file).expanduser() for file in (args.edges, args.nodes, args.features) if file]
+    return [Path(file).expanduser() for file in (*(args.edges or ()), *(args.nodes or ()), args.features) if file]
 
 
 def output_files(args: argparse.Namespace, always: tuple[str, ...]) -> tuple[str, ...]:

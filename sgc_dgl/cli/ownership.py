@@ -14,20 +14,13 @@ from sgc_dgl.atomic import file_hash
 
 METRICS = "metrics.json"
 
-# The first release kept no such record. A key of its metrics.json tells the command, and so the files.
-_FIRST_RECORDS = {
-    "features_only": ("train", ("predictions.csv", "report.png", "model.safetensors", "model.json")),
-    "modularity_by_k": ("cluster", ("clusters.csv", "clusters.png")),
-}
-_FIRST_PREDICTIONS = b"id,prediction,confidence\n"  # how the only file of its `predict` began
-
 
 class _Record(NamedTuple):
     command: str | None
-    checksums: dict[str, str | None]  # None for a file of the first release
+    checksums: dict[str, str]
 
     def vouches_for(self, path: Path) -> bool:
-        return path.is_file() and path.name in self.checksums and self.checksums[path.name] in (None, file_hash(path))
+        return path.is_file() and path.name in self.checksums and self.checksums[path.name] == file_hash(path)
 
 
 def earlier_results(folder: Path, command: str, names: Collection[str]) -> list[Path]:
@@ -45,24 +38,8 @@ def earlier_results(folder: Path, command: str, names: Collection[str]) -> list[
 
 
 def _read_record(folder: Path) -> _Record:
-    nobodys = _Record(None, {})
-    if not (folder / METRICS).exists():
-        is_first = _starts_with(folder / "predictions.csv", _FIRST_PREDICTIONS)
-        return _Record("predict", {"predictions.csv": None}) if is_first else nobodys
     try:
         metrics = json.loads((folder / METRICS).read_bytes())
-        if "files" in metrics:
-            return _Record(metrics["command"], dict(metrics["files"]))
-        for key, (command, names) in _FIRST_RECORDS.items():
-            if key in metrics and "data" in metrics:
-                return _Record(command, dict.fromkeys(names))
-    except (ValueError, KeyError, TypeError, IsADirectoryError):
-        pass  # It is some other program's file.
-    return nobodys
-
-
-def _starts_with(path: Path, start: bytes) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(start)) == start
+        return _Record(metrics["command"], dict(metrics["files"]))
+    except (ValueError, KeyError, TypeError, FileNotFoundError, IsADirectoryError):
+        return _Record(None, {})  # There is none, or it is some other program's.

@@ -24,25 +24,36 @@ def run(args: argparse.Namespace) -> None:
     results.check(options.output_files(args, FILES), options.input_files(args))
     options.check_early(args)
 
+    import numpy as np
+
     from sgc_dgl.cli import summary
+    from sgc_dgl.cli.drift import changes
     from sgc_dgl.cli.model_folder import SavedModel
     from sgc_dgl.cli.node_tables import write_embeddings, write_nodes
-    from sgc_dgl.cli.predictions import predict
-    from sgc_dgl.cli.understood import describe, overview
+    from sgc_dgl.cli.predictions import Predictions
+    from sgc_dgl.cli.understood import describe, is_labelled, overview
 
     saved = SavedModel.load(args.model)
     model = saved.model.set_params(device=args.device)
     data = read_input(args, like=saved.layout)
-    labels, known = saved.known_labels(data)
-    predictions = predict(model, data.graph, data.features, labels=labels, known=known)
+    encoder, (labels, is_known) = model.encoder_, saved.known_labels(data)
+    feat = data.feat if encoder is None else data.all_columns
+    known: dict[str, Any] = {"labels": labels, "known": is_known} if is_known.any() else {}
+    predictions = Predictions.of(model, saved.layout, data.graph, feat, **known)
 
+    understood = describe(data, encoder)
+    counts = (understood["labels"] or {}).get("classes", {})
     metrics: dict[str, Any] = {
-        "known_labels": 0 if known is None else int(known.sum()),
-        "predicted": overview(predictions.values),
-        "data": describe(data, model.encoder_),
+        "known_labels": int(is_known.sum()),
+        "changed_columns": {} if encoder is None else changes(data.all_columns, encoder, saved.profiles),
+        "unknown_classes": {name: count for name, count in counts.items() if name not in predictions.classes},
+        "predicted": overview(predictions.values, predictions.task),
+        "data": understood,
     }
-    writers: dict[str, Writer] = {"predictions.csv": partial(write_nodes, data=data, columns=predictions.columns())}
+    split = np.select([is_known, is_labelled(data)], ["known", "unused"], "unlabelled")
+    columns = predictions.columns() | {"split": split}
+    writers: dict[str, Writer] = {"predictions.csv": partial(write_nodes, data=data, columns=columns)}
     if args.embeddings:
-        embedding = model.transform(data.graph, data.features, labels=labels, known=known)
+        embedding = model.transform(data.graph, feat, **known)
         writers["embeddings.csv"] = partial(write_embeddings, data=data, embedding=embedding)
-    summary.show([*summary.of_input(metrics["data"]), *summary.of_prediction(metrics), results.write(writers, metrics)])
+    summary.show([*summary.of_input(understood), *summary.of_prediction(metrics), results.write(writers, metrics)])

@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from sgc_dgl.cli.inputs import spell_flags
+from sgc_dgl.cli.inputs import as_flag
 
 Metrics = Mapping[str, Any]
 
 SCORES = {  # each one's heading and format
     "accuracy": ("accuracy", ".1%"),
+    "micro_f1": ("micro-F1", ".1%"),
     "macro_f1": ("macro-F1", ".1%"),
     "auc": ("AUC", ".1%"),
     "average_precision": ("avg. precision", ".1%"),
@@ -53,7 +54,7 @@ def of_training(metrics: Metrics) -> list[str]:
     if len(importances := metrics["column_importances"]) > 1 and metrics["data"]["feature_columns"]:
         lines += _entry("Mattered", _shares(dict(list(importances.items())[:_MOST_IMPORTANT])))
     for name in metrics["label_copies"]:
-        advice = spell_flags(f"Unless it is known before the label is, train again with `ignore={name!r}`.")
+        advice = f"Unless it is known before the label is, train again with {as_flag('ignore', name)}."
         lines += _entry("Warning", f"{name!r} copies the label, so the scores say nothing of other columns. {advice}")
     if not metrics["scored_nodes"]:
         return [*lines, "There are too few labels to hold any out, so there are no scores."]
@@ -66,7 +67,10 @@ def of_training(metrics: Metrics) -> list[str]:
 
 def of_prediction(metrics: Metrics) -> list[str]:
     used = _entry("Used", f"{metrics['known_labels']:,} known labels") if metrics["known_labels"] else []
-    return used + _entry("Predicted", _overview(metrics["predicted"]))
+    changed = [f"column {name!r}: {how}." for name, how in metrics["changed_columns"].items()]
+    if unknown := [f"{name} ({count:,})" for name, count in metrics["unknown_classes"].items()]:
+        changed.append(f"the model has no class {_listing(unknown)}, so those labels were not used.")
+    return _entry("Changed", *changed) + used + _entry("Predicted", _overview(metrics["predicted"]))
 
 
 def of_clusters(metrics: Metrics) -> list[str]:
@@ -113,7 +117,7 @@ def _overview(labels: Metrics) -> str:
     if "classes" not in labels:
         return "numbers from {least:,.7g} to {greatest:,.7g} (median {median:,.7g})".format(**labels)
     counts = [f"{name} ({count:,})" for name, count in labels["classes"].items()]
-    return f"{len(counts):,} {'classes' if len(counts) > 1 else 'class'}: {_listing(counts)}"
+    return f"{len(counts):,} {'class' if len(counts) == 1 else 'classes'}: {_listing(counts)}"
 
 
 def _shares(shares: Mapping[str, float]) -> str:

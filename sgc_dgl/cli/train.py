@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     elif args.edges or args.embeddings:
         raise ValueError("the results would be lost. Name a folder for them with --out.")
     options.check_early(args)
-    data = read_input(args)
+    data = read_input(args, task="auto")
 
     from sgc_dgl.cli import summary
     from sgc_dgl.cli.training import Training

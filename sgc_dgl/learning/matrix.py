@@ -8,12 +8,13 @@ import scipy.sparse as sp
 import torch
 from numpy.typing import ArrayLike, NDArray
 
+from sgc_dgl.learning.columns.cells import Columns
 from sgc_dgl.sparse_checks import check_sparse
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Features: TypeAlias = Union[torch.Tensor, ArrayLike, sp.sparray, sp.spmatrix, "DataFrame"]
+Features: TypeAlias = Union[torch.Tensor, ArrayLike, sp.sparray, sp.spmatrix, "DataFrame", Columns]
 """What users may pass: one row a node, dense or sparse."""
 FeatureMatrix: TypeAlias = NDArray | sp.csr_array
 """What `check_features` makes of it."""
@@ -21,10 +22,10 @@ FeatureMatrix: TypeAlias = NDArray | sp.csr_array
 SPARSE_BELOW = 0.2  # share of entries that are not zero
 
 
-def is_frame(feat: object) -> bool:
-    """Tell whether `feat` is a pandas DataFrame. If pandas was never imported, it cannot be."""
+def is_table(feat: object) -> bool:
+    """Tell whether `feat` has named columns of any kind. If pandas was never imported, it is no DataFrame."""
     pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(feat, pandas.DataFrame)
+    return isinstance(feat, Columns) or (pandas is not None and isinstance(feat, pandas.DataFrame))
 
 
 def check_features(feat: Features) -> FeatureMatrix:

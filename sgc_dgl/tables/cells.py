@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from sgc_dgl.learning.columns.numbers import parse_numbers
 
@@ -44,10 +43,20 @@ def canonical(text: pa.Array) -> pa.Array:
     return composed(text)
 
 
-def are_numbers(text: pa.Array) -> NDArray[np.bool_]:
-    """Which cells are numbers, under either decimal mark."""
-    is_number = ~np.isnan(parse_numbers(text, "."))
-    return is_number if is_number.all() else is_number | ~np.isnan(parse_numbers(text, ","))
+def loosely(text: pa.Array) -> pa.Array:
+    """Without what spreadsheets and people change: case, leading zeros, and the marks that group digits."""
+    return pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(text, "NFKC")), "^0+|[ .,]", "")
+
+
+def with_prefix(prefix: str, ids: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(ids, ""), "", pc.binary_join_element_wise(prefix, canonical(ids), ""))
+
+
+def overlap(one: pa.Array, other: pa.Array) -> float:
+    """The number of values that two columns share, times the share that those are of all their values."""
+    one, other = pc.unique(canonical(one)), pc.unique(canonical(other))
+    shared = pc.is_in(one, other).true_count
+    return shared**2 / (len(one) + len(other) - shared)
 
 
 def has_fractions(text: pa.Array) -> bool:

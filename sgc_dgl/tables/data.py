@@ -1,6 +1,6 @@
 """What `read_graph` returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -9,6 +9,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
+from sgc_dgl.learning.columns.cells import Columns
+from sgc_dgl.questions import Advice
 from sgc_dgl.tables.layout import Layout
 
 if TYPE_CHECKING:
@@ -24,62 +26,71 @@ class GraphData:
     graph: sparse.coo_array  # (N, N); `[source, target]` is the edge's weight
     ids: NDArray[np.object_]  # (N,) text
     rows: NDArray[np.int64]  # (N,) each node's row in its file
+    places: NDArray[np.int64]  # (N,) each node's place in the order in which the files list them
     layout: Layout
-    columns: dict[str, pa.Array] = field(default_factory=dict)  # the feature columns of the node table
+    columns: Columns  # the feature columns of the node table
     matrix: FeatureMatrix | None = None  # the features that came as a matrix
     labels: NDArray[np.object_] | None = None  # (N,) text, "" where a node has none
-    targets: NDArray[np.float64] | None = None  # (N,) the labels as numbers to regress on, NaN where a node has none
+    targets: NDArray | None = None  # (N,) numbers to regress on, with NaN for none, or an (N, L) multi-label table
     split: NDArray[np.object_] | None = None  # (N,) "train", "val", "test" or ""
     id_column: str | None = None
     label_column: str | None = None
     left_out: dict[str, str] = field(default_factory=dict)  # why a column is no feature
-    notes: tuple[str, ...] = ()  # what was skipped, dropped or assumed
+    notes: tuple[Advice, ...] = ()  # what was skipped, dropped or assumed
 
     def __repr__(self) -> str:
         return f"GraphData({len(self.ids):,} nodes, {self.graph.nnz:,} edges)"
+
+    @property
+    def classes(self) -> list[str]:
+        """The classes or, for multi-label targets, the names of the columns of `targets`."""
+        return self.layout.classes
 
     @property
     def unlabelled(self) -> int:
         return len(self.ids) if self.labels is None else int((self.labels == "").sum())
 
     @cached_property
-    def table(self) -> "DataFrame | None":
-        """The feature columns, of every kind."""
-        return _as_frame(self.columns) if self.columns else None
+    def all_columns(self) -> Columns:
+        """`columns`, with the matrix as one more, of vectors."""
+        name, cells = "features", self.columns.cells
+        while name in cells:
+            name += "_"
+        return replace(self.columns, cells=cells if self.matrix is None else {**cells, name: as_vectors(self.matrix)})
+
+    @property
+    def inputs(self) -> Columns | FeatureMatrix | None:
+        """`features` without the way through pandas."""
+        return self.all_columns if self.columns.cells else self.matrix
 
     @cached_property
     def features(self) -> "DataFrame | FeatureMatrix | None":
-        """All features, as the estimators take them. Beside columns, a matrix is one more column, of vectors."""
-        if self.matrix is None or not self.columns:
-            return self.table if self.columns else self.matrix
-        name = "features"
-        while name in self.columns:
-            name += "_"
-        return _as_frame({**self.columns, name: as_vectors(self.matrix)})
+        """All features, as the estimators take them."""
+        return _as_frame(self.all_columns) if self.columns.cells else self.matrix
+
+    @cached_property
+    def table(self) -> "DataFrame | None":
+        """The feature columns, of every kind."""
+        return _as_frame(self.columns) if self.columns.cells else None
 
     @cached_property
     def feat(self) -> FeatureMatrix | None:
-        """The columns of numbers and vectors, with the column's median in each gap, and then the matrix."""
-        numbers = number_matrix(self.columns)
-        if numbers is None:
+        """The columns of numbers and vectors, with the column's median for each missing value, and then the matrix."""
+        parts = []
+        for cells in self.columns.cells.values():
+            if pa.types.is_fixed_size_list(cells.type):
+                parts.append(cells.values.to_numpy().reshape(len(cells), -1))
+            elif cells.type in (pa.float64(), pa.bool_()):
+                parts.append(cells.cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False))
+        if not parts:
             return self.matrix
+        numbers = np.column_stack(parts)
         for column in numbers.T:
-            if (is_gap := ~np.isfinite(column)).any():
-                column[is_gap] = 0 if is_gap.all() else np.median(column[~is_gap])
+            if (is_missing := ~np.isfinite(column)).any():
+                column[is_missing] = 0 if is_missing.all() else np.median(column[~is_missing])
         if sparse.issparse(self.matrix):
             return sparse.hstack([sparse.csr_array(numbers), self.matrix], format="csr")
         return numbers if self.matrix is None else np.hstack([numbers, self.matrix])
-
-
-def number_matrix(columns: dict[str, pa.Array]) -> NDArray[np.float32] | None:
-    """The columns of numbers and vectors side by side, with NaN in the gaps."""
-    parts = []
-    for cells in columns.values():
-        if pa.types.is_fixed_size_list(cells.type):
-            parts.append(cells.values.to_numpy().reshape(len(cells), -1))
-        elif pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type):
-            parts.append(cells.cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False))
-    return np.column_stack(parts) if parts else None
 
 
 def as_vectors(matrix: FeatureMatrix) -> pa.Array:
@@ -89,7 +100,8 @@ def as_vectors(matrix: FeatureMatrix) -> pa.Array:
     return pa.MapArray.from_arrays(matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data)
 
 
-def _as_frame(columns: dict[str, pa.Array]) -> "DataFrame":
+def _as_frame(columns: Columns) -> "DataFrame":
     from pandas import ArrowDtype
 
-    return pa.table(columns).to_pandas(types_mapper=lambda kind: None if kind == pa.float64() else ArrowDtype(kind))
+    table = pa.table(columns.cells)
+    return table.to_pandas(types_mapper=lambda kind: None if kind == pa.float64() else ArrowDtype(kind))

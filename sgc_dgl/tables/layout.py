@@ -1,38 +1,23 @@
 """What the user said about a graph's files, and how they were read."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
+from typing import Any, Literal, TypeAlias, get_args
 
-from sgc_dgl.tables.table import Column
+from sgc_dgl.learning.columns.spec import ColumnSpec
+from sgc_dgl.questions import Choice, Question
 
-Task = Literal["classes", "numbers", "auto"]
+Task = Literal["classes", "numbers", "multilabel", "auto"]
+Options: TypeAlias = SimpleNamespace
+"""The keywords of `read_graph`, as attributes."""
 
-
-@dataclass(frozen=True)
-class EdgeRules:
-    source: Column | None = None
-    target: Column | None = None
-    weight: Column | None = None
-    unweighted: bool = False
-    directed: bool = False
-    sum_weights: bool = False
-    by_position: bool = False  # Whether a doubt about the columns is settled by their order, and not asked.
-
-
-@dataclass(frozen=True)
-class CellRules:
-    task: Task = "classes"
-    unlabelled: Sequence[str] | None = None  # the markers of "no label"; None for the usual ones
-    exact_labels: bool = False
-    missing: Sequence[str] = ()  # further markers of a gap among the features
-    day_first: bool | None = None
-
-
-class EdgeRoles(NamedTuple):
-    source: int
-    target: int
-    weight: int | None
+# The options that hold for later files too. The others describe one file, or are in a layout's own fields.
+REMEMBERED = (
+    *("source", "target", "weight", "unweighted", "directed", "sum_weights", "bipartite", "add_unknown"),
+    *("task", "unlabelled", "exact_labels", "missing", "day_first"),
+)
+_OPPOSITES = (("weight", "unweighted"), ("add_unknown", "drop_unknown"))
 
 
 @dataclass(frozen=True)
@@ -57,29 +42,31 @@ class Layout:
 
     columns: NodeRoles
     n_features: int  # the width of the matrix of features, or 0
-    edges: EdgeRules
-    cells: CellRules = CellRules()
-    kinds: dict[str, str] = field(default_factory=dict)  # of the feature columns: "number", "vector" or "other"
-    columns_are_matrix: bool = False  # Whether the feature columns are all numbers, which are taken as they are.
-
-    @classmethod
-    def of_matrix(cls, n_features: int) -> "Layout":
-        """The layout of an unweighted edge list with a matrix of features."""
-        return cls(NodeRoles(["id"], width=1, id=0), n_features, EdgeRules(unweighted=True))
-
-    @classmethod
-    def from_dict(cls, fields: Mapping[str, Any]) -> "Layout":
-        """Read what `to_dict` wrote, in this release or an earlier one. Nothing else knows of those."""
-        columns, edges = NodeRoles(**fields["columns"]), EdgeRules(**fields["edges"])
-        if "kinds" not in fields:  # Format 1.
-            return cls(columns, fields["n_features"], replace(edges, by_position=True), columns_are_matrix=True)
-        cells, are_matrix = CellRules(**fields["cells"]), fields.get("columns_are_matrix", False)
-        return cls(columns, fields["n_features"], edges, cells, fields["kinds"], are_matrix)
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    options: dict[str, Any]  # of `REMEMBERED`
+    specs: dict[str, ColumnSpec] = field(default_factory=dict)  # of the feature columns
+    classes: list[str] = field(default_factory=list)  # For multi-label targets, they name the columns of `targets`.
 
     def drop(self, names: Collection[str]) -> "Layout":
         """This layout without some feature columns, which later files then need not have."""
         features = [position for position in self.columns.features if self.columns.name(position) not in names]
-        return replace(self, columns=replace(self.columns, features=features))
+        specs = {name: spec for name, spec in self.specs.items() if name not in names}
+        return replace(self, columns=replace(self.columns, features=features), specs=specs)
+
+
+def read_options(arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> Options:
+    """Check the keywords among `arguments`. Where they say nothing, those that `like` remembers hold."""
+    said = {name: arguments[name] for name in defaults if arguments[name] is not defaults[name]}
+    earlier = dict(said["like"].options) if "like" in said else {}
+    for pair in _OPPOSITES:
+        if said.keys() >= set(pair):
+            raise Question("Two keywords contradict each other.", *(Choice("alone", **{name: ...}) for name in pair))
+        if said.keys() & set(pair):
+            earlier = {name: value for name, value in earlier.items() if name not in pair}
+    for name, allowed in ("task", get_args(Task)), ("decimal", (".", ",")):
+        if said.get(name, allowed[0]) not in allowed:
+            raise Question(f"There is no {name} {said[name]!r}.", *(Choice(**{name: value}) for value in allowed))
+    for name in said.keys() & {"ignore", "categories", "missing", "unlabelled"}:
+        said[name] = [said[name]] if isinstance(said[name], str | int | float) else list(said[name])
+    for name in said.keys() & {"missing", "unlabelled"}:
+        said[name] = list(map(str, said[name]))
+    return SimpleNamespace(**{**defaults, **earlier, **said})

@@ -1,7 +1,9 @@
 """What a column's name says about its role. The names here are in the plain form that `spellings` gives."""
 
 import re
+from collections.abc import Iterable
 
+from sgc_dgl.learning.columns.inference import ID_NAME
 from sgc_dgl.tables.cells import fold
 
 SOURCES = ("source", "src", "from", "sourceid", "srcid", "fromid", "startid", "fromnodeid", "fromnode")
@@ -13,12 +15,15 @@ VECTORS = ("feat", "feats", "features", "feature", "embedding", "emb", "vector")
 ROW_NUMBERS = ("", "unnamed0", "unnamed01", "index", "level0", "row", "rownames", "rowid")
 EDGE_DETAILS = ("id", "edgeid", "key", "label", "type", *MASKS, *VECTORS, *ROW_NUMBERS)  # never an end or a weight
 
-_IDENTIFIER = re.compile(r"(?i:(^|[\W_]|node|user)(id|uuid|guid)($|[\W_]))|[a-z](Id|ID)$")
-
 
 def plain(name: str) -> str:
     """A name without case or punctuation, so that `Node ID` is `node_id`."""
     return re.sub(r"[\s_.:~#]|(?<=[^\W\d])-", "", fold(name))
+
+
+def plain_names(columns: Iterable[object]) -> set[str]:
+    """Of those of `columns` that are names, and not positions or None."""
+    return {plain(name) for name in columns if isinstance(name, str) and not name.removeprefix("-").isdecimal()} - {""}
 
 
 def spellings(name: str) -> set[str]:
@@ -32,4 +37,4 @@ def first_word(name: str) -> str:
 
 
 def is_identifier(name: str) -> bool:
-    return plain(name) in IDS or _IDENTIFIER.search(name) is not None
+    return plain(name) in IDS or (plain(name) not in ROW_NUMBERS and ID_NAME.search(name) is not None)

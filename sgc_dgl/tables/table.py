@@ -1,8 +1,9 @@
 """The form that every file is given: columns of cells, which know their file and their rows."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TypeVar
@@ -14,42 +15,116 @@ from numpy.typing import NDArray
 
 from sgc_dgl.learning.columns.numbers import parse_numbers
 from sgc_dgl.progress import progress_bar
+from sgc_dgl.questions import Advice, Choice, Question
 from sgc_dgl.tables.cells import as_text, is_text, listing
-from sgc_dgl.tables.names import plain, spellings
+from sgc_dgl.tables.names import ROW_NUMBERS, plain, spellings
 
 Column = str | int  # a name, or a position: 0 is the first and -1 the last
 Result = TypeVar("Result")
 BLOCK_ROWS = 1 << 16
+SAMPLE_EDGES = 20_000  # The roles of an edge list's columns are decided from these.
+ROWS_PER_FILE = 1 << 40  # In a table of several files, the row numbers of each start this far from the last's.
+
+
+@dataclass(eq=False)
+class Source:
+    """A file, or a DataFrame."""
+
+    path: str
+    separator: str | None = None  # of a text file
+    marks: set[str] = field(default_factory=set)  # the decimal marks that its first numbers need
+    notes: list[Advice] = field(default_factory=list)
+
+    @property
+    def usual_decimal(self) -> str:
+        return "," if self.separator == "semicolon" else "."
 
 
 @dataclass
 class Table:
-    path: str
+    sources: list[Source]
     names: list[str] | None  # None without a header
     columns: list[pa.ChunkedArray]
     rows: NDArray[np.int64]  # for messages: lines of a text file, and else 1, 2, 3...
-    separator: str | None = None  # of a text file
-    notes: list[str] = field(default_factory=list)  # shared by all parts of one file
+    origins: dict[int, NDArray[np.int64]] = field(default_factory=dict)  # the `rows` of columns that were joined on
+    first_position: int = 0  # What the user counts from. A DataFrame's index stands before it.
 
     @classmethod
     def of(cls, path: str, columns: Sequence[pa.Array], names: list[str] | None) -> "Table":
         if not columns or not len(columns[0]):
             raise ValueError(f"{path} holds no rows. Export it again.")
         chunked = [pa.chunked_array([cells]) if isinstance(cells, pa.Array) else cells for cells in columns]
-        return cls(path, names, chunked, np.arange(len(columns[0])) + 1)
+        return cls([Source(path)], names, chunked, np.arange(len(columns[0])) + 1)
 
     @classmethod
-    def join(cls, blocks: Sequence["Table"]) -> "Table":
+    def of_blocks(cls, blocks: Sequence["Table"]) -> "Table":
+        """The parts of one file, one below the other."""
         parts = [pa.table(block.columns, [""] * block.width) for block in blocks]
         columns = pa.concat_tables(parts).columns
         return replace(blocks[0], columns=columns, rows=np.concatenate([block.rows for block in blocks]))
+
+    @classmethod
+    def stack(cls, tables: Sequence["Table"], keys: Sequence[Mapping[Hashable, int]]) -> "Table":
+        """Several files, one below the other. Columns with the same key are one, and null where a file lacks them."""
+        if len(tables) == 1:
+            return tables[0]
+        starts = ROWS_PER_FILE * np.cumsum([0, *(len(table.sources) for table in tables[:-1])])
+        rows = [table.rows + start for table, start in zip(tables, starts, strict=True)]
+        names, columns = list[str](), []
+        for key in dict.fromkeys(key for own in keys for key in own):
+            parts = [table.column(own[key]) if key in own else None for table, own in zip(tables, keys, strict=True)]
+            names.append(next((part.names[0] for part in parts if part and part.names), str(len(names))))
+            columns.append(
+                _one_below_the_other(
+                    [part.columns[0] if part else pa.nulls(len(own)) for part, own in zip(parts, rows, strict=True)]
+                )
+            )
+        sources = [source for table in tables for source in table.sources]
+        origins = {position: np.concatenate([own, *rows[1:]]) for position, own in tables[0].origins.items()}
+        has_names = any(table.names for table in tables)
+        return cls(
+            sources, names if has_names else None, columns, np.concatenate(rows), origins, tables[0].first_position
+        )
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, rows: slice | NDArray[np.int64]) -> "Table":
         columns = [cells[rows] if isinstance(rows, slice) else cells.take(rows) for cells in self.columns]
-        return replace(self, columns=columns, rows=self.rows[rows])
+        origins = {position: own[rows] for position, own in self.origins.items()}
+        return replace(self, columns=columns, rows=self.rows[rows], origins=origins)
+
+    def column(self, position: int) -> "Table":
+        """One column, which knows the rows that its own cells came from."""
+        names = self.names and [self.names[position]]
+        return Table(
+            self.sources,
+            names,
+            [self.columns[position]],
+            self.origins.get(position, self.rows),
+            first_position=-position,
+        )
+
+    def files(self) -> Iterator["Table"]:
+        """The files that `stack` was given, with its columns."""
+        bounds = self.rows.searchsorted(ROWS_PER_FILE * np.arange(len(self.sources) + 1))
+        for source, start, stop in zip(self.sources, bounds, bounds[1:], strict=False):
+            yield replace(self[start:stop], sources=[source], rows=self.rows[start:stop] % ROWS_PER_FILE)
+
+    def keys(self, id: int | None = None) -> dict[Hashable, int]:
+        """The columns by what makes them the same in two files: a name, or else a place. The `id` goes by its role."""
+        names = [plain(name) for name in self.names] if self.names else [None] * self.width
+        is_telling = [name is not None and len(self._positions[name]) <= 1 for name in names]
+        keys = [name if is_telling[position] else (name, position, self.width) for position, name in enumerate(names)]
+        return {None if position == id else key: position for position, key in enumerate(keys)}
+
+    @property
+    def path(self) -> str:
+        return " and ".join(dict.fromkeys(source.path for source in self.sources))
+
+    @property
+    def separator(self) -> str | None:
+        return self.sources[0].separator
 
     @property
     def width(self) -> int:
@@ -67,11 +142,18 @@ class Table:
 
     def name(self, position: int) -> Column:
         """What to pass for a keyword to mean this column."""
-        return self.names[position] if self.names and self.names[position] else position
+        return self.names[position] if self.names and self.names[position] else position - self.first_position
 
     def is_nearly_distinct(self, position: int) -> bool:
         glances = (self.text(position, first) for first in (100, 10_000, None))  # The first two rule out most columns.
         return all(pc.count_distinct(text).as_py() >= 0.8 * len(text) for text in glances)
+
+    def is_row_number(self, position: int, id: int) -> bool:
+        """Whether a column is one that pandas or R has put before the others."""
+        if position == id or self.names is None:
+            return False
+        is_unnamed_index = position == 0 and self.is_named(0, ROW_NUMBERS[:2])
+        return is_unnamed_index or (position < id and len(self) > 2 and self.counts_rows(position))
 
     def counts_rows(self, position: int) -> bool:
         numbers = parse_numbers(self.text(position))
@@ -91,23 +173,43 @@ class Table:
                 return found[0]
         return None
 
+    def holds(self, column: Column | None) -> bool:
+        is_in_range = (
+            column is not None and is_position(column) and -self.width <= int(column) < self.width - self.first_position
+        )
+        return is_in_range or (isinstance(column, str) and self.named(column) is not None)
+
     def find(self, column: Column, keyword: str) -> int:
         """The position of the column that the user gave for `keyword`."""
         if isinstance(column, str) and (position := self.named(column)) is not None:
             return position
-        if is_position(column) and -self.width <= int(column) < self.width:
-            return int(column) % self.width
+        width = self.width - self.first_position
+        if is_position(column) and -width <= int(column) < width:
+            return self.first_position + int(column) % width
         there = f"its columns are {listing(self.names, most=20)}" if self.names else "it has no header"
-        raise ValueError(
-            f"{self.path} has no column {column!r}: {there}. "
-            f"Give `{keyword}=` a name or a position, from 0 to {self.width - 1} (or -1 for the last)."
-        )
+        way_out = Choice(f"with a name or a position, from 0 to {width - 1} (or -1 for the last)", **{keyword: ...})
+        raise Question(f"{self.path} has no column {column!r}: {there}.", way_out)
 
-    def error(self, index: int | np.integer, problem: str) -> ValueError:
-        return ValueError(f"{self.path}, row {self.rows[index]}: {problem}")
+    def where(self, index: int | np.integer, named: bool = False) -> str:
+        """A row, with its file if there are several."""
+        file, row = divmod(int(self.rows[index]), ROWS_PER_FILE)
+        return f"{self.sources[file].path}, row {row}" if named or len(self.sources) > 1 else f"row {row}"
 
-    def note(self, remark: str) -> None:
-        self.notes.append(f"{self.path}: {remark}")
+    def error(self, index: int | np.integer, problem: str, *choices: Choice) -> Question:
+        return Question(f"{self.where(index, named=True)}: {problem}", *choices)
+
+    def note(self, remark: str, *choices: Choice, named: bool = True) -> None:
+        self.sources[0].notes.append(Advice(f"{self.path}: {remark}" if named else remark, *choices))
+
+    @contextmanager
+    def locating_cells(self) -> Iterator[None]:
+        """Name the row in a question about a cell of the first column."""
+        try:
+            yield
+        except Question as doubt:
+            text, cell = self.text(0), doubt.cell or ""
+            row = max(pc.index(text, cell).as_py(), 0) or pc.match_substring(text, cell).to_numpy(False).argmax()
+            raise self.error(row, f"in column {self.name(0)!r}, {doubt.problem}", *doubt.choices) from None
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -129,14 +231,10 @@ class Blocks:
         slices = [slice(start, start + BLOCK_ROWS) for start in range(0, len(table), BLOCK_ROWS)]
         return cls(lambda: [partial(table.__getitem__, rows) for rows in slices])
 
-    def first(self) -> Table:
-        return next(iter(self.loaders()))()
-
-    def whole(self) -> Table:
-        table = Table.join(self.map(lambda block: block))
-        for position in range(table.width):  # one at a time, so that memory never holds two whole tables
-            table.columns[position] = pa.table([table.columns[position]], [""]).combine_chunks()[0]
-        return table
+    @cached_property
+    def sample(self) -> Table:
+        first = next(iter(self.loaders()))()
+        return first[np.arange(min(len(first), SAMPLE_EDGES))]  # A slice would keep the whole block in memory.
 
     def map(self, function: Callable[[Table], Result]) -> list[Result]:
         """Load each block and apply `function`, on all cores."""
@@ -151,6 +249,14 @@ class Blocks:
 
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             return list(progress_bar("Reading", results(pool), unit=" blocks"))
+
+
+def _one_below_the_other(parts: list[pa.Array | pa.ChunkedArray]) -> pa.ChunkedArray:
+    """In one type, which is text if there is no other."""
+    try:
+        return pa.concat_tables([pa.table([cells], [""]) for cells in parts], promote_options="permissive")[0]
+    except pa.ArrowException:
+        return pa.chunked_array(list(map(as_text, parts)))
 
 
 def is_position(column: Column) -> bool:

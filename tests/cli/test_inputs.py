@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from sgc_dgl.cli.inputs import add_input_arguments, read_input, spell_flags
+from sgc_dgl.cli.inputs import add_input_arguments, as_flag, read_input
 from sgc_dgl.tables import read_graph
 
 
@@ -24,6 +24,7 @@ def test_each_keyword_has_a_flag():
     ("name", "value"),
     [
         ("drop_unknown", True),
+        ("bipartite", False),
         ("day_first", True),
         ("day_first", False),
         ("nodes_header", 0),
@@ -35,18 +36,17 @@ def test_each_keyword_has_a_flag():
     ],
 )
 def test_a_keyword_spelt_as_a_flag_means_the_same(name, value):
-    assert getattr(parse(*shlex.split(spell_flags(f"`{name}={value!r}`"))), name) == value
+    assert getattr(parse(*shlex.split(as_flag(name, value))), name) == value
 
 
-def test_errors_and_notes_name_flags(tmp_path):
-    (tmp_path / "edges").write_text("a,b\n")
+def test_errors_and_notes_name_flags(run, fail, tmp_path):
+    (tmp_path / "edges").write_text("a,b\nc,d\n")
     (tmp_path / "nodes").write_text("id,label\na,-1\nb,0\nc,1\nd,NA\n")
-    files = "--edges", tmp_path / "edges", "--nodes", tmp_path / "nodes"
-    with pytest.raises(ValueError, match="Pass --unlabelled -1 NA if so, and --unlabelled NA if it is a label"):
-        read_input(parse(*files))
-    assert read_input(parse(*files, "--unlabelled", "-1", "NA")).labels.tolist() == ["", "0", "1", ""]
-    (tmp_path / "nodes").write_text("id,label\na,NA\nb,EU\n")
-    assert read_input(parse(*files)).notes[0].endswith("pass --unlabelled ''.")
+    command = "cluster", "--edges", tmp_path / "edges", "--nodes", tmp_path / "nodes", "--out", tmp_path / "out"
+    assert "Pass --unlabelled -1 NA if so, or --unlabelled NA if it is a label" in fail(*command)
+    assert "Unlabelled: 2 of 4" in run(*command, "--unlabelled", "-1", "--unlabelled", "NA")
+    (tmp_path / "nodes").write_text("id,label\na,NA\nb,red\nc,red\nd,blue\n")
+    assert "--unlabelled ''" in " ".join(run(*command).split())
 
 
 @pytest.mark.parametrize(
@@ -63,6 +63,6 @@ def test_errors_and_notes_name_flags(tmp_path):
 )
 def test_published_tables_need_only_the_label(data_dir, folder, label, id_column, is_numeric):
     edges, nodes = sorted((data_dir / "tables" / folder).glob("*.csv"))
-    data = read_input(parse("--edges", edges, "--nodes", nodes, "--label", label))
+    data = read_input(parse("--edges", edges, "--nodes", nodes, "--label", label), task="auto")
     assert (data.id_column, data.targets is not None) == (id_column, is_numeric)
     assert len(data.ids) == len(data.features) == len(nodes.read_text().splitlines()) - 1

@@ -27,8 +27,8 @@ def test_any_ids_come_back_apart_and_in_the_order_of_their_file(tmp_path, monkey
     @settings(derandomize=True, deadline=None)
     @given(st.lists(st.text("'=-1a,\"\n\u732b", min_size=1, max_size=3), min_size=1, unique=True))
     def check(ids):
-        data = SimpleNamespace(ids=np.array(ids[::-1], object), rows=np.arange(len(ids))[::-1])
-        write_nodes(tmp_path / "out.csv", data, {'a,"b"': data.rows / 4})
+        data = SimpleNamespace(ids=np.array(ids[::-1], object), places=np.arange(len(ids))[::-1])
+        write_nodes(tmp_path / "out.csv", data, {'a,"b"': data.places / 4})
         with (tmp_path / "out.csv").open(encoding="utf-8", newline="") as file:
             header, *rows = csv.reader(file)
         assert header == ["id", 'a,"b"']

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from tests.cli.sample import CLASSES, QUICK, SIZE, flags, mixed_nodes, read_csv, read_metrics, tables, write_graph
 
@@ -7,7 +8,7 @@ def test_columns_are_matched_by_name(run, trained, tmp_path):
     nodes = tables()[1].assign(new=1).iloc[:, ::-1].rename(columns=str.upper)
     printed = run("predict", *flags(write_graph(tmp_path, nodes=nodes)), "--model", trained / "out", "--out", tmp_path)
     expected = read_csv(trained / "out" / "predictions.csv").drop(columns="split")
-    assert read_csv(tmp_path / "predictions.csv").equals(expected)
+    assert read_csv(tmp_path / "predictions.csv").drop(columns="split").equals(expected)
     assert "Left out:   NEW" in printed
 
 
@@ -26,14 +27,14 @@ def test_direction_and_weights_are_remembered(run, tmp_path):
     run("train", *files, "--directed", "--weight", "calls", *QUICK, "--out", tmp_path / "model")
     run("predict", *files, "--model", tmp_path / "model", "--out", tmp_path)
     expected = read_csv(tmp_path / "model" / "predictions.csv").drop(columns="split")
-    assert read_csv(tmp_path / "predictions.csv").equals(expected)
+    assert read_csv(tmp_path / "predictions.csv").drop(columns="split").equals(expected)
 
 
 def test_columns_that_were_left_out_are_not_needed(run, mixed, tmp_path):
     write_graph(tmp_path, nodes=mixed_nodes().drop(columns=["facebook_id", "planet", "blank"]))
     run("predict", *flags(tmp_path), "--model", mixed / "out", "--embeddings", "--out", tmp_path)
     expected = read_csv(mixed / "out" / "predictions.csv").drop(columns="split")
-    assert read_csv(tmp_path / "predictions.csv").equals(expected)
+    assert read_csv(tmp_path / "predictions.csv").drop(columns="split").equals(expected)
     assert read_csv(tmp_path / "embeddings.csv").equals(read_csv(mixed / "out" / "embeddings.csv"))
 
 
@@ -73,3 +74,39 @@ def test_known_labels_are_used_and_test_labels_never(run, train, tmp_path):
     assert predict(nodes.assign(split=np.where(np.arange(SIZE) < 30, "train", "test")))[1] == 30
     swapped = predict(nodes.replace({"label": {"cat": "=1+1", "=1+1": "cat"}}))[0]
     assert (swapped["prediction"][is_test & (CLASSES == "cat")] == "=1+1").mean() > 0.7
+
+
+def test_the_nodes_whose_labels_were_given_are_marked(run, trained, tmp_path):
+    run("predict", *flags(trained), "--model", trained / "out", "--out", tmp_path)
+    expected = read_csv(trained / "out" / "predictions.csv")["split"].replace(
+        {"train": "known", "val": "known", "test": "unused"}
+    )
+    assert read_csv(tmp_path / "predictions.csv")["split"].equals(expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "how"),
+    [
+        ("age", lambda cells: cells * 100, "lie outside their range in training"),
+        ("age", lambda cells: None, "it is empty"),
+        ("age", lambda cells: cells.where(cells > 1.5), "it has a value for"),
+        ("city", lambda cells: cells + " East", "100% of its values were not seen"),
+        ("about", lambda cells: "ganz andere Worte", "100% of its values were not seen"),
+        ("joined", lambda cells: cells.str.replace("2021", "2031"), "lie outside their range in training."),
+        ("city", lambda cells: cells.str.upper(), None),
+        ("age", lambda cells: cells * 1.2 + 0.1, None),
+    ],
+)
+def test_a_column_that_changed_is_named(run, mixed, tmp_path, name, change, how):
+    write_graph(tmp_path, nodes=mixed_nodes().assign(**{name: change(mixed_nodes()[name])}))
+    printed = " ".join(run("predict", *flags(tmp_path), "--model", mixed / "out", "--out", tmp_path).split())
+    assert list(read_metrics(tmp_path)["changed_columns"]) == ([name] if how else [])
+    assert (f"Changed: column {name!r}" in printed and how in printed) if how else "Changed" not in printed
+
+
+def test_labels_take_the_models_spelling_and_a_new_class_is_named(run, trained, tmp_path):
+    write_graph(tmp_path, nodes=tables()[1].replace({"label": {"cat": "CAT", "007": "emu"}}))
+    assert "the model has no class emu (60)" in run(
+        "predict", *flags(tmp_path), "--model", trained / "out", "--out", tmp_path
+    )
+    assert read_metrics(tmp_path)["known_labels"] == 96

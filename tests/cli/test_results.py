@@ -1,7 +1,6 @@
 """A command replaces its own earlier results, all at once, and nothing else."""
 
 import errno
-import json
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -52,17 +51,6 @@ def test_a_second_run_leaves_none_of_the_first_and_all_other_files(run, trained,
     assert set(contents(out)) == {*read_metrics(out)["files"], "metrics.json", "notes.txt"}
     assert not (out / "embeddings.csv").exists()
     run("predict", *flags(trained), "--model", out, "--out", out / "later")
-
-
-def test_the_first_releases_results_are_known_as_ours(run, fail, trained, tmp_path):
-    out = shutil.copytree(Path(__file__).with_name("saved") / "format-1", tmp_path / "out")
-    (out / "metrics.json").write_text(json.dumps({"features_only": {}, "data": {}}))
-    assert "sgc-dgl train" in fail("cluster", *flags(trained), "--out", out)
-    run("train", *flags(trained), *QUICK, "--out", out)
-
-    (tmp_path / "predictions.csv").write_text("id,prediction,confidence\n7,cat,0.9000\n")
-    run("predict", *flags(trained), "--model", out, "--out", tmp_path)
-    assert read_metrics(tmp_path)["command"] == "predict"
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def test_labels_such_as_5_7_are_regressed_on(run, train, tmp_path):
     assert metrics["r2"] > metrics["features_only"]["r2"] > metrics["mean"]["r2"]
 
     run("predict", *flags(tmp_path), "--model", tmp_path / "out", "--out", tmp_path / "later")
-    assert read_csv(tmp_path / "later" / "predictions.csv").equals(table.drop(columns="split"))
+    assert read_csv(tmp_path / "later" / "predictions.csv").drop(columns="split").equals(table.drop(columns="split"))
 
 
 def test_ids_and_labels_are_enough(run, train, tmp_path):
@@ -67,7 +67,7 @@ def test_ids_and_labels_are_enough(run, train, tmp_path):
     assert (table["prediction"] == CLASSES)[~KNOWN].mean() > 0.9
     assert metrics["features_only"] is None
     run("predict", *flags(tmp_path), "--model", tmp_path / "out", "--out", tmp_path / "later")
-    assert read_csv(tmp_path / "later" / "predictions.csv").equals(table.drop(columns="split"))
+    assert read_csv(tmp_path / "later" / "predictions.csv").drop(columns="split").equals(table.drop(columns="split"))
 
 
 def test_codes_can_be_named_as_categories(run, train, tmp_path):
@@ -76,7 +76,7 @@ def test_codes_can_be_named_as_categories(run, train, tmp_path):
     assert metrics["data"]["feature_columns"] == {"Dorm": "category"}
     assert metrics["accuracy"] == 1
     run("predict", *flags(tmp_path), "--model", tmp_path / "out", "--out", tmp_path / "later")
-    assert read_csv(tmp_path / "later" / "predictions.csv").equals(table.drop(columns="split"))
+    assert read_csv(tmp_path / "later" / "predictions.csv").drop(columns="split").equals(table.drop(columns="split"))
 
 
 def test_formulas_are_written_as_text_and_numbers_as_they_are(trained):
@@ -203,3 +203,44 @@ def test_bad_tables_get_one_line_and_leave_nothing(fail, tmp_path, change, messa
 def test_flags_for_classes_are_refused_for_numbers(fail, trained, tmp_path):
     line = fail("train", *flags(trained), "--label", "v", "--metric", "auc", "--out", tmp_path)
     assert "--metric auc is for classes" in line
+
+
+def test_a_published_table_in_pieces_gives_the_predictions_of_the_whole(run, data_dir, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    edges, nodes = (read_csv(data_dir / "tables" / "counties" / name) for name in ("edges.csv", "nodes.csv"))
+    labels = nodes[["fips", "state"]].sample(frac=0.5, random_state=0)
+    pieces = {"january": edges[::2], "february": edges[1::2], "features": nodes.drop(columns="state"), "labels": labels}
+    for name, table in pieces.items():
+        table.to_csv(name, index=False)
+    write_graph(tmp_path, edges, nodes.assign(state=labels["state"]))
+    run("train", *flags(tmp_path), "--label", "state", *QUICK, "--out", "whole")
+    files = "--edges", "january", "--edges", "february", "--nodes", "features", "labels"
+    run("train", *files, "--label", "state", *QUICK, "--out", "pieces")
+    assert read_csv("pieces/predictions.csv").equals(read_csv("whole/predictions.csv"))
+
+
+def test_labels_for_some_nodes_and_two_kinds_of_node(run, train, tmp_path):
+    users = np.repeat(np.arange(SIZE), 5)
+    edges = pd.DataFrame(
+        {"user_id": users, "product_id": users % 3 + 3 * np.random.default_rng(0).integers(20, size=len(users))}
+    )
+    nodes = pd.DataFrame({"user_id": range(SIZE), "label": CLASSES})[KNOWN]
+    table, _ = train("--bipartite", "--add-unknown", edges=edges, nodes=nodes)
+    assert table["id"].tolist() == [*map(str, range(SIZE)), *(f"product:{id}" for id in range(60))]
+    assert (table["prediction"][:SIZE] == CLASSES).all()
+    run("predict", *flags(tmp_path), "--model", tmp_path / "out", "--out", tmp_path / "later")
+    assert read_csv(tmp_path / "later" / "predictions.csv")["prediction"].equals(table["prediction"])
+
+
+def test_lists_of_labels_train_a_multi_label_model(run, train, tmp_path):
+    nodes = tables()[1]
+    truth = np.column_stack([nodes["z"] > 0, CLASSES == "cat", CLASSES != "007"])
+    cells = [str([name for name, is_true in zip("zyx", row, strict=True) if is_true]) for row in truth]
+    table, metrics = train(nodes=nodes.assign(label=np.where(KNOWN, cells, "")))
+    predicted = np.column_stack([table["prediction"].str.contains(name) for name in "zyx"])
+    assert (predicted == truth)[~KNOWN].mean() > 0.9
+    test = table["split"] == "test"
+    assert metrics["micro_f1"] == pytest.approx(f1_score(truth[test], predicted[test], average="micro"))
+    np.testing.assert_array_equal(table[["chance_z", "chance_y", "chance_x"]].astype(float) > 0.5, predicted)
+    run("predict", *flags(tmp_path), "--model", tmp_path / "out", "--out", tmp_path / "later")
+    assert read_csv(tmp_path / "later" / "predictions.csv")["prediction"].equals(table["prediction"])

@@ -79,7 +79,7 @@ def test_a_marker_among_the_numbers_of_edges_alone_is_no_node(answers):
 
 
 def test_unknown_nodes_are_dropped_only_on_request_and_counted(answers):
-    data = answers(r"edges\.csv, row 7: 'Bob' is not a node's id", EDGES + "7,Bob,1\nEve,Mallory,-1\n", NODES)(0)
+    data = answers(r"edges\.csv, row 7: 'Bob' is not a node's id", EDGES + "7,Bob,1\nEve,Mallory,-1\n", NODES)(-1)
     assert_is_sample(data)
     assert "dropped 2 edges to unknown nodes (row 7, 8)" in data.notes[0]
 
@@ -99,7 +99,7 @@ def test_unknown_nodes_are_dropped_only_on_request_and_counted(answers):
         (EDGES + "#REF!,7,1\n", {}, r"row 7: '#REF!' is not a node's id"),
         ("7 NA 1 1700000000\n", {}, r"column 2 may hold weights"),
         ("7\nNA\n", {}, r"an edge needs two cells"),
-        (EDGES, {"weight": "source"}, r"needs different columns"),
+        (EDGES, {"weight": "source"}, r"one column in two roles"),
         ("source,target\n", {}, r"holds no edges"),
     ],
 )

@@ -1,5 +1,6 @@
 """Which columns of an edge list are the ends and the weight."""
 
+import numpy as np
 import pytest
 
 from tests.tables.sample import (
@@ -76,7 +77,7 @@ def test_a_header_of_other_names_is_noted(read):
 def test_pandas_header_of_numbers_is_an_edge_only_if_it_can_be_and_that_is_said(read):
     data = read("0,1\n5,7\n", NUMBERED, directed=True)
     assert set(edge_set(data)) == {("0", "1"), ("5", "7")}
-    assert "took row 1 to be one of the edges. If it is a header, pass `edges_header=1`" in data.notes[0]
+    assert "took row 1 to be one of the edges. Pass `edges_header=1` if it is a header" in data.notes[0]
     assert set(edge_set(read("0,1\n5,7\n", NUMBERED, directed=True, edges_header=1))) == {("5", "7")}
     assert set(edge_set(read("0,1\n5,7\n", "id\n1\n5\n7\n", directed=True))) == {("5", "7")}
 
@@ -101,6 +102,16 @@ def test_nodes_may_be_named_like_columns(read):
     assert set(edge_set(read("to,be\nbe,or\n", "id\nto\nbe\nor\n", directed=True))) == {("to", "be"), ("be", "or")}
 
 
-def test_two_kinds_of_node_that_konect_numbers_alike_are_refused(read):
-    with pytest.raises(ValueError, match="two kinds of node"):
-        read("% bip unweighted\n1 1\n1 2\n", None)
+@pytest.mark.parametrize("extra", ["", " NUR PAT"])
+def test_rows_that_start_with_a_time_are_a_question(answers, extra):
+    pairs = np.sort(np.random.default_rng(0).integers(1100, 1175, (3000, 2)))
+    edges = "".join(f"{140 + 20 * (row // 2)} {one} {other}{extra}\n" for row, (one, other) in enumerate(pairs))
+    assert len(answers("source=1` `target=2", edges, None, unweighted=True)(0).ids) == 75
+
+
+@pytest.mark.parametrize("header", ["", "a,b,tie\n", "a,b,label\n"])
+def test_of_every_pair_only_the_ties_are_edges(read, answers, header):
+    edges = header + "".join(f"{a},{b},{int(a + 1 == b)}\n" for a in range(9) for b in range(9) if a != b)
+    data = answers("lists every pair", edges, None)(-1) if header else read(edges, None)
+    np.testing.assert_array_equal(data.graph.toarray(), np.eye(9, k=1) + np.eye(9, k=-1))
+    assert data.graph.nnz == 16

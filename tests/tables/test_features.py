@@ -27,7 +27,7 @@ def test_a_gap_among_numbers_is_missing_in_the_table_and_the_median_in_the_matri
 
 
 def test_a_mistyped_number_is_a_question(answers):
-    answer = answers("row 3: column 'x' holds '4O', which is no number", *files([1, "4O", 2, 3, 5]))
+    answer = answers("row 3: in column 'x', '4O' is no number", *files([1, "4O", 2, 3, 5]))
     np.testing.assert_array_equal(answer(0).table["x"], [1, NAN, 2, 3, 5])
     assert answer(1).features is None
 
@@ -36,7 +36,6 @@ def test_a_mistyped_number_is_a_question(answers):
     "cells",
     [
         ["red", "blue", "NA"],
-        ["2024-05-01", "2023-01-31", ""],
         ["02134", "90210", "10001"],
         ["0", "1", "2", "3+"] * 3,
         ["90210"] * 5 + [f"Name {letter}" for letter in "ABCDEFGHIJ"],
@@ -74,15 +73,15 @@ def test_the_order_of_day_and_month_can_be_given(read, day_first, date):
     ],
 )
 def test_a_mark_that_reads_both_ways_is_a_question(answers, cells, separator, as_points, as_commas):
-    answer = answers(f"row 2: '{cells[0]}' may have decimals or thousands", *files(cells, separator))
+    answer = answers(f"row 2: in column 'x', '{cells[0]}' may have decimals or thousands", *files(cells, separator))
     assert (answer(0).table["x"].tolist(), answer(1).table["x"].tolist()) == (as_points, as_commas)
 
 
 @pytest.mark.parametrize("separator", ["\t", ";"])
 def test_one_decimal_comma_does_not_make_thousands_of_the_rest(answers, separator):
-    answer = answers("row 2: '1.234' may have", *files(["1.234", "2.500", "3.125", "1,5"], separator))
+    answer = answers("row 2: in column 'x', '1.234' may have", *files(["1.234", "2.500", "3.125", "1,5"], separator))
     assert answer(1).table["x"].tolist() == [1234, 2500, 3125, 1.5]
-    with pytest.raises(ValueError, match="row 5: column 'x' holds '1,5', which is no number"):
+    with pytest.raises(ValueError, match="row 5: in column 'x', '1,5' is no number"):
         answer(0)
 
 
@@ -95,7 +94,10 @@ def test_one_column_tells_the_decimal_mark_of_another(read):
 @pytest.mark.parametrize(
     ("nodes", "message"),
     [
-        (NODES.replace("42", '"4,2"').replace("31", "3.1"), r"row 3: '4,2' has another decimal mark than '3.1'"),
+        (
+            NODES.replace("42", '"4,2"').replace("31", "3.1"),
+            r"row 3: in column 'age', '4,2' has another decimal mark than '3.1'",
+        ),
         (with_column(NODES, "age", range(5)), r"more than one column named 'age'"),
     ],
     ids=range(2),

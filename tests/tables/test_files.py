@@ -145,7 +145,7 @@ def test_bad_binary_edges_are_refused(read, edges, message):
         (saved(np.savez, FEATURES), r"not a readable SciPy \.npz"),
         (saved(sparse.save_npz, sparse.csr_matrix(FEATURES))[:-30], r"not a readable SciPy \.npz"),
         (saved(np.save, np.array(["a"] * 5)), r"Save a row of numbers for each node"),
-        (b"1,2\n", r"Pass a table with `nodes=`"),
+        (b"1,2\n", r"Pass `nodes=` for a table"),
         (saved(sparse.save_npz, DAMAGED), r"damaged sparse matrix"),
     ],
     ids=range(5),

@@ -98,10 +98,15 @@ def test_bad_ids_and_columns_are_refused(read, nodes, options, message):
 
 
 def test_a_table_without_ids_is_not_advised_to_drop_its_edges(read):
-    with pytest.raises(ValueError, match=r"Column 'x' .* does not fit the edges.*`id=`, or add one\.$"):
+    with pytest.raises(ValueError, match=r"Column 'x' .* holds no ids. Add some. Pass `id=` if there are\.$"):
         read(EDGES, "x,label\n0.5,a\n0.25,b\n0.75,a\n")
 
 
 def test_repeated_ids_do_not_hand_the_role_to_row_numbers(read):
     with pytest.raises(ValueError, match="the id '1' is already in row"):
         read(EDGES, ",node_id\n0,1\n1,1\n2,0\n3,2\n4,2\n")
+
+
+def test_a_lone_column_of_labels_is_told_that_it_lacks_ids(read):
+    with pytest.raises(ValueError, match="has one column, and so no ids"):
+        read(EDGES, "kind\na\nb\na\n", label="kind")

@@ -1,6 +1,7 @@
 """Labels, numeric targets and the split."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.tables.sample import EDGES, NODES, assert_is_sample, with_column, without_header
@@ -10,11 +11,11 @@ def files(labels, name="label"):
     return "0;1\n", f"id;{name}\n" + "".join(f"{id};{label}\n" for id, label in enumerate(labels))
 
 
-@pytest.mark.parametrize("marker", ["NA", "NaN", "nan", "null", "NULL", "None", "N/A", "#N/A", "\\N", "?", "<NA>"])
+@pytest.mark.parametrize("marker", ["NA", "NaN", "nan", "null", "NULL", "N/A", "#N/A", "\\N", "?", "<NA>"])
 def test_a_marker_is_no_label_unless_it_is_said_to_be_a_class(read, marker):
     data = read(*files(["cat", marker, "dog", marker]))
     assert (data.labels.tolist(), data.unlabelled) == (["cat", "", "dog", ""], 2)
-    assert f"took the label {marker!r} as none. If it is a class, pass `unlabelled=''`" in data.notes[0]
+    assert f"took the label {marker!r} as none. Pass `unlabelled=''` if it is a class" in data.notes[0]
     assert read(*files(["cat", marker, ""]), unlabelled="").labels.tolist() == ["cat", marker, ""]
 
 
@@ -30,7 +31,7 @@ def test_spellings_of_one_class_are_joined(read):
     labels = ["1", "1.0", "01", "cat", "Cat", "cat", "cat.", "No", "no", "no"]
     data = read(*files(labels))
     assert data.labels.tolist() == ["1", "1", "01", "cat", "cat", "cat", "cat", "no", "no", "no"]
-    assert "`exact_labels=True` keeps them apart" in data.notes[0]
+    assert "`exact_labels=True` to keep them apart" in data.notes[0]
     assert read(*files(labels), exact_labels=True).labels.tolist() == labels
 
 
@@ -107,3 +108,42 @@ def test_the_csv_layout_of_dgl(read, vectors):
 def test_bad_labels_and_splits_are_refused(read, nodes, message):
     with pytest.raises(ValueError, match=r"nodes\.csv.*" + message):
         read(EDGES, nodes)
+
+
+@pytest.mark.parametrize(
+    ("marker", "classes"), [("None", ["Mild", "Severe"]), ("none", ["cat", "dog"]), ("NA", ["US", "ZA"])]
+)
+def test_a_marker_that_looks_like_the_classes_is_a_question(read, answers, marker, classes):
+    answer = answers(f"the label {marker!r} may be a class", *files([*classes, marker, "?"]))
+    assert answer(0).labels.tolist() == [*classes, marker, ""]
+    assert answer(1).labels.tolist() == [*classes, "", ""]
+    assert read(*files([1, 2, marker])).unlabelled == read(*files(["yes", "no", marker])).unlabelled == 1
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["sport;news", "news; Sport", "sport", "art", ""],
+        ["sport|news", "news|sport", "sport", "art", "NA"],
+        ["['sport', 'news']", "['news', 'sport']", "['sport']", "['art']", ""],
+        ["['sport' 'news']", "['news' 'sport']", "['sport']", "['art']", ""],
+        [["sport", "news"], ["news", "sport"], ["sport"], ["art"], None],
+    ],
+    ids=range(5),
+)
+def test_lists_are_multi_label_targets(read, cells):
+    nodes = pd.DataFrame({"id": range(5), "label": cells})
+    data = read("0,1\n", nodes.to_parquet() if cells[-1] is None else nodes.to_csv(index=False))
+    assert (data.classes, data.unlabelled) == (["art", "news", "sport"], 1)
+    assert data.targets.astype(int).tolist() == [[0, 1, 1], [0, 1, 1], [0, 0, 1], [1, 0, 0], [0, 0, 0]]
+
+
+def test_an_empty_list_is_a_label_and_zeros_and_ones_mark_the_classes(read):
+    data = read(*files(["[1, 0, 1]", "[0, 0, 0]", "[0, 1, 1]", ""]))
+    assert data.labels.tolist() == ["0;2", "[]", "1;2", ""]
+
+
+def test_commas_may_separate_a_list_or_be_part_of_a_name(read, answers):
+    answer = answers("'art, news' may be a list", *files(["art, news", "news", "art"]))
+    assert (answer(0).classes, answer(1).classes) == (["art", "news"], ["art", "art, news", "news"])
+    assert read(*files(["Paris, France", "Paris, Texas", "Lyon, France"])).targets is None

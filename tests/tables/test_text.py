@@ -207,7 +207,7 @@ def test_limits(read, monkeypatch):
     monkeypatch.setattr(text_files, "MAX_ROW_CHARACTERS", 5000)
     with pytest.raises(ValueError, match="row of over 5,000"):
         read(nodes=NODES + "x" * 10_000)
-    monkeypatch.setattr(text_files, "MAX_COLUMNS", 3)
+    monkeypatch.setattr("sgc_dgl.tables.files.dialect.MAX_COLUMNS", 3)
     with pytest.raises(ValueError, match="has 4 columns, and the most is 3"):
         read()
 

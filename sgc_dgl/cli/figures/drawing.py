@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 _MOST_POINTS = 10_000
 _MOST_TICKS = 12
-_LONGEST_NAME = 22
+_LONGEST_NAME = 28
 
 
 def draw_search(axes: Axes, scores: Mapping[int, float], chosen: int) -> None:
@@ -27,6 +27,18 @@ def draw_search(axes: Axes, scores: Mapping[int, float], chosen: int) -> None:
     axes.set_xticks(range(len(tried))[::step], map(str, tried[::step]))
     axes.margins(0.08)
     axes.grid(alpha=0.3)
+
+
+def draw_shares(axes: Axes, shares: Mapping[str, float], title: str, remarks: Mapping[str, str] | None = None) -> None:
+    """A bar for each of the first few."""
+    shown = dict(list(shares.items())[:_MOST_TICKS])
+    bars = axes.barh(range(len(shown)), list(shown.values()))
+    axes.bar_label(bars, [f"{share:.1%}{(remarks or {}).get(name, '')}" for name, share in shown.items()], padding=3)
+    axes.set_yticks(range(len(shown)), [legible(name, f"number {place + 1}") for place, name in enumerate(shown)])
+    axes.set(
+        xlim=(0, (1.7 if remarks else 1.2) * max(shown.values()) or 1), ylim=(max(len(shown), 4) - 0.4, -0.6), xticks=[]
+    )
+    axes.set_title(title + (f": {len(shown)} of {len(shares):,}" if len(shown) < len(shares) else ""))
 
 
 def some_nodes(n_nodes: int) -> NDArray[np.int64]:

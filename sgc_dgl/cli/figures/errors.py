@@ -29,7 +29,7 @@ def draw_confusion(axes: Axes, truth: list[str], predicted: list[str], classes: 
 
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     n_digits = len(str(counts.max()))
-    size = min(11, 480 / len(names) / (n_digits + 0.5))
+    size = min(11, 400 / len(names) / (n_digits + 0.5))
     for row, column in np.argwhere(counts):
         colour = "white" if shares[row, column] > 0.55 else "black"
         axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour, size=size)
@@ -38,9 +38,9 @@ def draw_confusion(axes: Axes, truth: list[str], predicted: list[str], classes: 
     axes.set(title="Which classes are confused", xlabel="predicted class", ylabel="true class")
 
 
-def draw_precision_and_recall(axes: Axes, is_positive: NDArray[np.bool_], chance: NDArray, name: str) -> None:
-    precision, recall, _ = precision_recall_curve(is_positive, chance)
-    axes.plot(recall, precision, drawstyle="steps-post", label="by the model's chances")
+def draw_precision_and_recall(axes: Axes, is_positive: NDArray[np.bool_], probability: NDArray, name: str) -> None:
+    precision, recall, _ = precision_recall_curve(is_positive, probability)
+    axes.plot(recall, precision, drawstyle="steps-post", label="by the model's probabilities")
     axes.axhline(is_positive.mean(), color="0.6", linestyle="--", label="at random")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

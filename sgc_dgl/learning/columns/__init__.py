@@ -1,11 +1,11 @@
 """From a table's columns to a matrix of features.
 
-cells          a DataFrame's columns as Arrow arrays
-numbers        the spellings of numbers, gaps and vectors
+cells          a table's columns as Arrow arrays
+numbers        the spellings of numbers, missing values and vectors
 decimals       which decimal mark a column uses
 dates          the spellings of dates
-values         typed or spelt-out cells as numbers
-kinds          what a column holds, or why it is of no use
+spec           `ColumnSpec`: what a column holds, and its cells as numbers
+inference      deciding that, once for files and DataFrames
 quantities     the encoding of numbers, yes/no, dates and vectors
 categories     the encoding of categories
 words          the encoding of free text

@@ -1,6 +1,7 @@
-"""A DataFrame's columns as Arrow arrays, so that the rest need not care which of pandas' many types held them."""
+"""A table's columns as Arrow arrays, so that the rest need not care which of pandas' many types held them."""
 
-from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,53 +14,71 @@ from sgc_dgl.learning.columns.numbers import is_missing
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
-GAP = -1  # the code of a cell with no value
+    from sgc_dgl.learning.columns.spec import ColumnSpec
+
+MISSING_CODE = -1
 
 
-class Table:
-    """A DataFrame's columns, found by name."""
+@dataclass(frozen=True)
+class Columns:
+    """A table's cells by name. A column that has a spec has been read already, and is not inferred again."""
 
-    def __init__(self, frame: "DataFrame") -> None:
-        import pandas as pd
+    cells: dict[str, pa.Array]
+    n_rows: int
+    specs: dict[str, "ColumnSpec"] = field(default_factory=dict)
 
-        if not isinstance(frame, pd.DataFrame):
-            raise TypeError(f"The columns must come in a pandas DataFrame, not in a {type(frame).__name__}.")
-        self.n_rows = len(frame)
-        self.names = [str(name) for name in frame.columns]
-        self._series = {str(name): series for name, series in frame.items()}
-        self._repeated = {name for name, count in Counter(self.names).items() if count > 1}
+    @classmethod
+    def of(cls, table: "DataFrame | Columns", wanted: Collection[str] | None = None) -> "Columns":
+        """All the columns of a DataFrame, or those that are `wanted`."""
+        if isinstance(table, Columns):
+            return table
+        if not hasattr(table, "iloc") or table.ndim != 2:
+            raise TypeError(f"The columns must come in a pandas DataFrame, not in a {type(table).__name__}.")
+        cells = {}
+        for label, series in table.items():
+            name = str(label)
+            if name in cells:
+                raise ValueError(f"The table has several columns named {name!r}. Give each a name of its own.")
+            if wanted is None or name in wanted:
+                cells[name] = as_arrow(series)
+        return cls(cells, len(table))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_rows, len(self.cells)
 
     def __getitem__(self, name: str) -> pa.Array:
-        if name not in self._series:
+        if name not in self.cells:
             raise ValueError(f"The table has no column {name!r}, which the model needs. Add it, or fit without it.")
-        if name in self._repeated:
-            raise ValueError(f"The table has several columns named {name!r}. Give each a name of its own.")
-        return _as_arrow(self._series[name])
+        return self.cells[name]
+
+    def take(self, rows: NDArray[np.int64]) -> "Columns":
+        return replace(self, cells={name: cells.take(rows) for name, cells in self.cells.items()}, n_rows=len(rows))
 
 
 class Text(NamedTuple):
     """A column of text. Each distinct cell is held once, so that it is parsed once."""
 
     distinct: pa.Array
-    codes: NDArray[np.int32]  # each row's place in `distinct`, or GAP
+    codes: NDArray[np.int32]  # each row's place in `distinct`, or MISSING_CODE
 
     @classmethod
     def of(cls, cells: pa.Array) -> "Text":
-        """Any column as trimmed text, in which markers such as `NA` are gaps."""
+        """Any column as trimmed text, in which markers such as `NA` are missing values."""
         encoded = pc.dictionary_encode(pc.utf8_trim_whitespace(_as_strings(cells)).fill_null(""))
         is_value = ~is_missing(encoded.dictionary)
-        new_codes = np.where(is_value, is_value.cumsum() - 1, GAP).astype(np.int32)
+        new_codes = np.where(is_value, is_value.cumsum() - 1, MISSING_CODE).astype(np.int32)
         return cls(pc.filter(encoded.dictionary, is_value), new_codes[encoded.indices.to_numpy()])
 
     @property
     def counts(self) -> NDArray[np.int64]:
         """In how many rows each distinct cell stands."""
-        return np.bincount(self.codes[self.codes != GAP], minlength=len(self.distinct))
+        return np.bincount(self.codes[self.codes != MISSING_CODE], minlength=len(self.distinct))
 
-    def spread(self, values: NDArray, gap: float = np.nan) -> NDArray:
+    def spread(self, values: NDArray, missing: float = np.nan) -> NDArray:
         """From a value for each distinct cell to a value for each row."""
-        gap_row = np.full((1, *values.shape[1:]), gap, values.dtype)
-        return np.concatenate([values, gap_row])[self.codes]
+        missing_row = np.full((1, *values.shape[1:]), missing, values.dtype)
+        return np.concatenate([values, missing_row])[self.codes]
 
     def sample(self, size: int) -> pa.Array:
         """Up to `size` distinct cells, from all over the column."""
@@ -85,11 +104,7 @@ def is_map_type(cells: pa.Array) -> bool:
     return pa.types.is_map(cells.type) and pa.types.is_integer(cells.type.key_type)
 
 
-def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
-    return pc.match_substring_regex(text, pattern).to_numpy(zero_copy_only=False)
-
-
-def _as_arrow(series: "Series") -> pa.Array:
+def as_arrow(series: "Series") -> pa.Array:
     import pandas as pd
 
     if isinstance(series.dtype, pd.SparseDtype):
@@ -125,11 +140,11 @@ def _objects_as_text(series: "Series") -> pa.Array:
 def _as_strings(cells: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
-    if pa.types.is_floating(cells.type):
+    if pa.types.is_floating(cells.type):  # One NaN makes floats of a column of integers.
         values = cells.to_numpy(zero_copy_only=False)
-        is_gap = ~np.isfinite(values)
-        if (np.abs(values[~is_gap]) < 2**63).all() and (values[~is_gap] % 1 == 0).all():
-            cells = pa.array(np.where(is_gap, 0, values).astype(np.int64), mask=is_gap)  # A gap makes floats of ints.
+        is_finite = np.isfinite(values)
+        if (np.abs(values[is_finite]) < 2**63).all() and (values[is_finite] % 1 == 0).all():
+            cells = pa.array(np.where(is_finite, values, 0).astype(np.int64), mask=~is_finite)
     if is_list_type(cells) and not pa.types.is_nested(cells.type.value_type):
         items = cells.cast(pa.large_list(pa.large_string()))
         return pc.binary_join(items, pa.scalar(", ", pa.large_string()))

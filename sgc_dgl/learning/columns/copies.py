@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sgc_dgl.learning.columns.cells import Table, Text, is_date_type, is_list_type, is_map_type, is_number_type
+from sgc_dgl.learning.columns.cells import Columns, Text, is_date_type, is_list_type, is_map_type, is_number_type
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -15,18 +15,20 @@ _SLIPS = 0.02  # A copy may leave this share of the disagreement that chance wou
 _TARGET_SLIPS = 0.002  # the same for numbers, as a share of the variance of their ranks
 
 
-def label_copies(frame: "DataFrame", labels: ArrayLike, nodes: ArrayLike, *, numeric: bool = False) -> list[str]:
+def label_copies(
+    frame: "DataFrame | Columns", labels: ArrayLike, nodes: ArrayLike, *, numeric: bool = False
+) -> list[str]:
     """The columns that alone give the labels at `nodes`, which are classes or, if `numeric`, numbers.
 
     With the rows in the order of such a column, each has the label of the row before it, but for a few.
     """
-    rows = np.random.RandomState(0).permutation(np.arange(len(frame))[np.asarray(nodes)])[:_MOST_ROWS]
+    rows = np.random.RandomState(0).permutation(np.arange(frame.shape[0])[np.asarray(nodes)])[:_MOST_ROWS]
     _, ranks, counts = np.unique(np.asarray(labels)[rows], return_inverse=True, return_counts=True)
     if len(rows) < _FEWEST_ROWS or len(counts) < 2:
         return []
-    table = Table(frame.iloc[rows])
+    table = Columns.of(frame).take(rows)
     copies = []
-    for name in table.names:
+    for name in table.cells:
         keys, is_ordered = _sort_keys(table, name)
         order = np.argsort(keys, kind="stable")  # The rows were shuffled, so ties tell nothing.
         before, after = order[:-1], order[1:]
@@ -44,7 +46,7 @@ def label_copies(frame: "DataFrame", labels: ArrayLike, nodes: ArrayLike, *, num
     return copies
 
 
-def _sort_keys(table: Table, name: str) -> tuple[NDArray, bool]:
+def _sort_keys(table: Columns, name: str) -> tuple[NDArray, bool]:
     """Each row's key, and whether near keys mean near values."""
     cells = table[name]
     if is_number_type(cells) or is_date_type(cells):

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sgc_dgl.learning.columns.cells import Text, matches
+from sgc_dgl.learning.columns.numbers import matches
+from sgc_dgl.questions import Choice, Question
 
 _CLOCK = (
     r"(?i)(?:^|[T ,]+)(?:at )?(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[ap]m)?"
@@ -26,27 +27,10 @@ _YEAR_FIRST = re.compile(r"\d{4}(\D ?\d\d?\D ?\d\d?\D?|[-/]\d\d)")
 _YEAR_LAST = re.compile(r"\d\d?[-/]\d\d?[-/](\d\d)?\d\d")
 _MAY_BE_IN_DOUBT = rf"(^|\D){_YEAR_LAST.pattern}"
 _DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d")  # Versions, such as 1.2.10, are not dates.
-_GLANCE = 50  # cells, enough to tell that a column is not dates
-MOSTLY = 0.75  # A column is of a kind if this share of its distinct cells are.
 
 
-class AmbiguousDates(ValueError):
-    """The cells do not tell whether the day or the month comes first."""
-
-
-def parse_dates(text: pa.Array, day_first: bool | None = None) -> NDArray[np.float64] | None:
-    """Each cell in seconds since 1970, NaN for a gap. The result is None unless all other cells are dates."""
-    column = Text.of(text)
-    if not looks_like_dates(column):
-        return None
-    seconds = as_seconds(column.distinct, find_day_first(column.distinct) if day_first is None else day_first)
-    return None if np.isnan(seconds).any() else column.spread(seconds)
-
-
-def looks_like_dates(column: Text) -> bool:
-    sample = column.sample(_GLANCE)
-    is_date = ~np.isnan(as_seconds(sample, day_first=True)) | ~np.isnan(as_seconds(sample, day_first=False))
-    return len(sample) > 0 and bool(is_date.mean() >= MOSTLY)
+def are_dates(text: pa.Array) -> NDArray[np.bool_]:
+    return ~np.isnan(as_seconds(text, day_first=True)) | ~np.isnan(as_seconds(text, day_first=False))
 
 
 def find_day_first(text: pa.Array, earlier: bool | None = None) -> bool | None:
@@ -56,18 +40,14 @@ def find_day_first(text: pa.Array, earlier: bool | None = None) -> bool | None:
     only_day_first = np.flatnonzero(np.isnan(month_first) & ~np.isnan(day_first))
     only_month_first = np.flatnonzero(np.isnan(day_first) & ~np.isnan(month_first))
     if len(only_day_first) and len(only_month_first):
-        raise AmbiguousDates(
-            f"{days[only_day_first[0]]!r} has the day first, but {days[only_month_first[0]]!r} the month. "
-            "Write all dates alike."
-        )
+        one, other = days[only_day_first[0]], days[only_month_first[0]]
+        raise Question(f"{one!r} has the day first, but {other!r} the month. Write all dates alike.", cell=other)
     if len(only_day_first) or len(only_month_first):
         return bool(len(only_day_first))
     in_doubt = np.flatnonzero(np.abs(day_first - month_first) > 0)
     if len(in_doubt) and earlier is None:
-        raise AmbiguousDates(
-            f"{days[in_doubt[0]]!r} may have the day or the month first. Read the table with `day_first=True` or "
-            "`day_first=False`, or write the dates as in 2024-01-31."
-        )
+        day, choices = days[in_doubt[0]], (Choice(day_first=True), Choice(day_first=False))
+        raise Question(f"{day!r} may have the day or the month first.", *choices, cell=day)
     return earlier
 
 

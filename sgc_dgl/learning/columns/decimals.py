@@ -6,16 +6,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sgc_dgl.learning.columns.numbers import GROUPING_MARK, parse_numbers
+from sgc_dgl.questions import Choice, Question
 
 _SURELY_GROUPED = r"\d[.,]\d{3}[.,]\d"
-
-
-class AmbiguousNumbers(ValueError):
-    """The cells do not tell their decimal mark, or tell both. `index` is that of a cell in doubt."""
-
-    def __init__(self, message: str, index: int) -> None:
-        super().__init__(message)
-        self.index = index
 
 
 def needed_marks(text: pa.Array) -> dict[str, NDArray[np.intp]]:
@@ -35,7 +28,7 @@ def find_decimal(text: pa.Array, usual: str = ".", elsewhere: str | None = None)
     if len(needed) > 1:
         first, later = sorted(int(cells[0]) for cells in needed.values())
         one, other = text[first].as_py(), text[later].as_py()
-        raise AmbiguousNumbers(f"{other!r} has another decimal mark than {one!r}. Write all numbers alike.", later)
+        raise Question(f"{other!r} has another decimal mark than {one!r}. Write all numbers alike.", cell=other)
     mark = next(iter(needed), elsewhere or usual)
     if not pc.match_substring(text, GROUPING_MARK[mark]).true_count:
         return mark
@@ -44,5 +37,5 @@ def find_decimal(text: pa.Array, usual: str = ".", elsewhere: str | None = None)
     is_proven = pc.match_substring_regex(text, _SURELY_GROUPED).true_count > 0
     if not len(in_doubt) or is_proven or (has_evidence and mark == usual):
         return mark
-    problem = f"{text[in_doubt[0]].as_py()!r} may have decimals or thousands"
-    raise AmbiguousNumbers(f"{problem}. Read the table with `decimal='.'` or `decimal=','`.", int(in_doubt[0]))
+    cell = text[in_doubt[0]].as_py()
+    raise Question(f"{cell!r} may have decimals or thousands.", Choice(decimal="."), Choice(decimal=","), cell=cell)

@@ -9,8 +9,8 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from sgc_dgl.learning.columns.categories import Categories
-from sgc_dgl.learning.columns.cells import Table
-from sgc_dgl.learning.columns.kinds import Useless, recognise
+from sgc_dgl.learning.columns.cells import Columns
+from sgc_dgl.learning.columns.inference import read_columns
 from sgc_dgl.learning.columns.quantities import Quantities, fit_quantities
 from sgc_dgl.learning.columns.words import Words
 from sgc_dgl.learning.matrix import SPARSE_BELOW, FeatureMatrix, as_dense
@@ -46,38 +46,34 @@ class ColumnEncoder:
     encodings_: list[Encoding] = field(default_factory=list, repr=False)
     is_fitted_: bool = field(default=False, repr=False)
 
-    def fit(self, frame: "DataFrame") -> "ColumnEncoder":
-        table = Table(frame)
-        columns, left_out = [], {}
-        for name in table.names:
-            try:
-                columns.append(recognise(name, table[name]))
-            except Useless as why:
-                left_out[name] = str(why)
+    def fit(self, frame: "DataFrame | Columns") -> "ColumnEncoder":
+        table = read_columns(frame)
+        left_out = {name: spec.unused for name, spec in table.specs.items() if spec.unused}
+        specs = [spec for spec in table.specs.values() if not spec.unused]
 
-        encodings: list[Encoding] = [*fit_quantities([each for each in columns if each.kind in _QUANTITIES], table)]
-        for column in columns:
-            if column.kind == "code":  # Only its name says that it is no quantity, so it is offered as both.
-                encodings += fit_quantities([replace(column, kind="number")], table)
-            if column.kind in ("code", "category"):
-                encodings.append(Categories.fit(column.name, table))
-        for words in (Words.fit(column.name, table) for column in columns if column.kind == "text"):
+        encodings: list[Encoding] = [*fit_quantities([spec for spec in specs if spec.kind in _QUANTITIES], table)]
+        for spec in specs:
+            if spec.kind == "code":  # Only its name says that it is no quantity, so it is offered as both.
+                encodings += fit_quantities([spec], table)
+            if spec.kind in ("code", "category"):
+                encodings.append(Categories.fit(spec.name, table))
+        for words in (Words.fit(spec.name, table) for spec in specs if spec.kind == "text"):
             if words.vocabulary:
                 encodings.append(words)
             else:
                 left_out[words.name] = "none of its words is in some cells and not in others"
 
-        kinds = {column.name: "category" if column.kind == "code" else column.kind for column in columns}
+        kinds = {spec.name: "category" if spec.kind == "code" else spec.kind for spec in specs}
         self.kinds_ = {name: kind for name, kind in kinds.items() if name not in left_out}
         self.left_out_, self.is_fitted_ = left_out, True
         self.encodings_ = encodings if self.keep_tails else _ranks_only(encodings)
         return self
 
-    def transform(self, frame: "DataFrame") -> FeatureMatrix:
+    def transform(self, frame: "DataFrame | Columns") -> FeatureMatrix:
         """(N, F) finite float32 features: CSR if most are zero, or else dense. F is 0 if no column is of use."""
         if not self.is_fitted_:
             raise ValueError("This ColumnEncoder is not fitted. Call fit first.")
-        table = Table(frame)
+        table = Columns.of(frame, self.kinds_)
         blocks = [encoding.encode(table) for encoding in self.encodings_]
         pa.default_memory_pool().release_unused()  # Arrow would keep what NumPy now needs.
         if not blocks:
@@ -90,8 +86,9 @@ class ColumnEncoder:
         dense = list(map(as_dense, blocks))
         return dense[0] if len(dense) == 1 else np.hstack(dense)
 
-    def fit_transform(self, frame: "DataFrame") -> FeatureMatrix:
-        return self.fit(frame).transform(frame)
+    def fit_transform(self, frame: "DataFrame | Columns") -> FeatureMatrix:
+        table = read_columns(frame)
+        return self.fit(table).transform(table)
 
     @property
     def slices_(self) -> dict[str, slice]:
@@ -102,12 +99,6 @@ class ColumnEncoder:
                 slices[name] = slice(slices[name].start if name in slices else start, start + width)
                 start += width
         return slices
-
-    @property
-    def gap_words_(self) -> dict[str, list[str]]:
-        """The words, such as `unknown`, that were taken as gaps among a column's numbers or dates."""
-        groups = (encoding for encoding in self.encodings_ if isinstance(encoding, Quantities))
-        return {column.name: column.gap_words for group in groups for column in group.columns if column.gap_words}
 
     @property
     def has_ranks(self) -> bool:

@@ -20,6 +20,10 @@ _UNIT = "%|[A-Za-z\u00b0\u03bc][A-Za-z/23]{0,3}"  # (A class of all letters woul
 _LONGEST_NUMBER = 64
 
 
+def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return pc.match_substring_regex(text, pattern).to_numpy(zero_copy_only=False)
+
+
 def is_missing(text: pa.Array, markers: Collection[str] = MISSING) -> NDArray[np.bool_]:
     """Which cells are null, empty, or one of `markers` in any letter case."""
     markers = ["", *(marker.lower() for marker in markers)]
@@ -43,6 +47,12 @@ def parse_numbers(text: pa.Array, decimal: str = ".") -> NDArray[np.float64]:
     return _parse_distinct(encoded.dictionary, decimal)[encoded.indices.to_numpy()]
 
 
+def are_numbers(text: pa.Array) -> NDArray[np.bool_]:
+    """Which cells are numbers, under either decimal mark."""
+    is_number = ~np.isnan(parse_numbers(text, "."))
+    return is_number if is_number.all() else is_number | ~np.isnan(parse_numbers(text, ","))
+
+
 def parse_plain_numbers(text: pa.Array) -> NDArray[np.float64] | None:
     """The quick way, for a column in which each cell is empty or a number as a program writes it. Else None."""
     if pc.min(pc.binary_length(text)).as_py() == 0:
@@ -55,25 +65,25 @@ def parse_plain_numbers(text: pa.Array) -> NDArray[np.float64] | None:
 
 
 def parse_vectors(text: pa.Array) -> NDArray[np.float32] | None:
-    """Cells such as `0.9, 0.1` or `[1 2]` as a matrix, with NaN in the rows of missing cells.
-
-    The result is None unless all other cells are lists of numbers, of one length.
-    """
-    start = pc.filter(text[:100], ~is_missing(text[:100]))
-    if len(start) and _split_vectors(start) is None:  # Most columns are ruled out at a glance.
+    """Cells such as `0.9, 0.1` or `[1 2]` as a matrix. None unless all are lists of numbers, of one length."""
+    inside = pc.utf8_trim(text, "[](){} \t\r\n")
+    for separator in ",;|":
+        inside = pc.replace_substring(inside, separator, " ")
+    items = pc.ascii_split_whitespace(inside)
+    lengths = np.unique(pc.list_value_length(items))
+    if len(lengths) != 1 or (lengths[0] == 1 and not matches(text, r"^\[").all()):
         return None
-    present = ~is_missing(text)
-    vectors = _split_vectors(pc.filter(text, present)) if present.any() else None
-    if vectors is None:
+    try:
+        return _as_floats(pc.list_flatten(items)).reshape(len(text), -1).astype(np.float32)
+    except pa.ArrowInvalid:
         return None
-    matrix = np.full((len(text), vectors.shape[1]), np.nan, np.float32)
-    matrix[present] = vectors
-    return matrix
 
 
 def _parse_distinct(text: pa.Array, decimal: str) -> NDArray[np.float64]:
     grouping = f"[{GROUPING_MARK[decimal]}{_SPACES}]"
-    whole = f"[0-9]+|[1-9][0-9]{{0,2}}(?:{grouping}[0-9]{{2,3}})*{grouping}[0-9]{{3}}"  # India groups by two.
+    in_threes = f"[1-9][0-9]{{0,2}}(?:{grouping}[0-9]{{3}})+"
+    in_twos = f"[1-9][0-9]?(?:{grouping}[0-9]{{2}})+{grouping}[0-9]{{3}}"  # as in India
+    whole = f"[0-9]+|{in_threes}|{in_twos}"
     digits = f"(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity)"
     pattern = (
         f"^(?P<before>[-+(]?(?:{_CURRENCY} ?-?)?)(?P<digits>{digits})"
@@ -85,31 +95,13 @@ def _parse_distinct(text: pa.Array, decimal: str) -> NDArray[np.float64]:
     number = pc.replace_substring_regex(pc.struct_field(parts, "digits"), grouping, "")
     values = _as_floats(pc.replace_substring(number, decimal, "."))
     before, after, unit = (pc.struct_field(parts, name).fill_null("") for name in ("before", "after", "unit"))
-    is_negative = _matches(before, "[-(]") | _matches(after, "-")
-    is_unbalanced = _matches(before, r"\(") != _matches(after, r"\)")
+    is_negative = matches(before, "[-(]") | matches(after, "-")
+    is_unbalanced = matches(before, r"\(") != matches(after, r"\)")
     values = np.where(is_unbalanced, np.nan, np.where(is_negative, -values, values))
     if len(pc.unique(pc.filter(unit, ~np.isnan(values)))) > 1:
-        values[_matches(unit, ".")] = np.nan
+        values[matches(unit, ".")] = np.nan
     return values
-
-
-def _split_vectors(text: pa.Array) -> NDArray[np.float64] | None:
-    inside = pc.utf8_trim(text, "[](){} \t\r\n")
-    for separator in ",;|":
-        inside = pc.replace_substring(inside, separator, " ")
-    items = pc.ascii_split_whitespace(inside)
-    lengths = pc.list_value_length(items).to_numpy()
-    if (lengths != lengths[0]).any() or (lengths[0] == 1 and not _matches(text, r"^\[").all()):
-        return None
-    try:
-        return _as_floats(pc.list_flatten(items)).reshape(len(text), -1)
-    except pa.ArrowInvalid:
-        return None
 
 
 def _as_floats(text: pa.Array) -> NDArray[np.float64]:
     return pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
-
-
-def _matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
-    return pc.match_substring_regex(text, pattern).to_numpy(zero_copy_only=False)

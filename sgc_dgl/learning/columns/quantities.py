@@ -8,8 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from sgc_dgl.learning.columns.cells import Table
-from sgc_dgl.learning.columns.values import Column
+from sgc_dgl.learning.columns.cells import Columns
+from sgc_dgl.learning.columns.spec import ColumnSpec, naming_column
 from sgc_dgl.learning.matrix import SPARSE_BELOW, FeatureMatrix, as_dense
 from sgc_dgl.learning.numeric import WIDE, NumericTransformer
 
@@ -23,12 +23,12 @@ class Quantities:
     """Columns that are transformed together, which is far quicker than one by one where there are thousands."""
 
     key: ClassVar[str] = "quantities"
-    columns: list[Column]
+    columns: list[ColumnSpec]
     has_missing: NDArray  # (columns,)
     transformer: NumericTransformer
 
     @classmethod
-    def fit(cls, columns: list[Column], table: Table, is_sparse: bool) -> "Quantities":
+    def fit(cls, columns: list[ColumnSpec], table: Columns, is_sparse: bool) -> "Quantities":
         """Counts, which are sparse, keep their zeros and their units."""
         values = _side_by_side(columns, table, is_sparse)
         transformer = NumericTransformer.fit(values, standardize=True, keeps_zeros=is_sparse)
@@ -44,7 +44,7 @@ class Quantities:
     def ranks_only(self) -> "Quantities":
         return replace(self, transformer=self.transformer.ranks_only())
 
-    def encode(self, table: Table) -> FeatureMatrix:
+    def encode(self, table: Columns) -> FeatureMatrix:
         """Each column's outputs are the transformer's, and then the mark of a missing value."""
         values = _side_by_side(self.columns, table, self.transformer.keeps_zeros)
         outputs, owners = self.transformer.transform(values).astype(np.float32, copy=False), self._owners_of_outputs()
@@ -58,7 +58,7 @@ class Quantities:
         return np.concatenate([_owners(self.columns)[self.transformer.sources], np.flatnonzero(self.has_missing)])
 
 
-def fit_quantities(columns: Sequence[Column], table: Table) -> list[Quantities]:
+def fit_quantities(columns: Sequence[ColumnSpec], table: Columns) -> list[Quantities]:
     """One group for the measurements, one for the counts, and one for each column of vectors."""
     vectors = [column for column in columns if column.kind == "vector"]
     scalars = [column for column in columns if column.kind != "vector"]
@@ -66,20 +66,20 @@ def fit_quantities(columns: Sequence[Column], table: Table) -> list[Quantities]:
     groups = [
         ([column for column in scalars if column.name not in counts], False),
         ([column for column in scalars if column.name in counts], True),
-        *(([column], _is_sparse(column.values(table[column.name]))) for column in vectors),
+        *(([column], _is_sparse(_values(column, table))) for column in vectors),
     ]
     return [Quantities.fit(group, table, is_sparse) for group, is_sparse in groups if group]
 
 
-def _find_counts(columns: Sequence[Column], table: Table) -> set[str]:
+def _find_counts(columns: Sequence[ColumnSpec], table: Columns) -> set[str]:
     """The columns of a wide table that is mostly zero, but for those among them that look like measurements."""
     if len(columns) < WIDE:
         return set()
     nonzero_shares = {}
     for column in columns:
-        values = column.values(table[column.name])
-        share = np.count_nonzero(values) / table.n_rows
-        if share <= 1 - _SOME_ZEROS and np.isfinite(values).all():
+        values = _values(column, table)
+        share = np.mean(values[np.isfinite(values)] != 0)
+        if share <= 1 - _SOME_ZEROS:
             nonzero_shares[column.name] = share
     are_counts = len(nonzero_shares) >= WIDE and np.mean(list(nonzero_shares.values())) < SPARSE_BELOW
     return set(nonzero_shares) if are_counts else set()
@@ -92,7 +92,7 @@ def _is_sparse(vectors: FeatureMatrix) -> bool:
     return vectors.shape[1] >= WIDE and bool(is_nonzero.sum() < SPARSE_BELOW * np.isfinite(vectors).sum())
 
 
-def _side_by_side(columns: Sequence[Column], table: Table, is_sparse: bool) -> FeatureMatrix:
+def _side_by_side(columns: Sequence[ColumnSpec], table: Columns, is_sparse: bool) -> FeatureMatrix:
     blocks = (_unscaled(column, table) for column in columns)
     if len(columns) == 1:
         block = next(blocks)
@@ -107,9 +107,14 @@ def _side_by_side(columns: Sequence[Column], table: Table, is_sparse: bool) -> F
     return values
 
 
-def _unscaled(column: Column, table: Table) -> FeatureMatrix:
+def _values(column: ColumnSpec, table: Columns) -> FeatureMatrix:
+    with naming_column(column.name):
+        return column.values(table[column.name])
+
+
+def _unscaled(column: ColumnSpec, table: Columns) -> FeatureMatrix:
     """A date is a point on the line of time, and on three circles."""
-    values = column.values(table[column.name])
+    values = _values(column, table)
     if column.kind != "date":
         return values
     angles = (2 * np.pi * (values % _CYCLES) / _CYCLES).astype(np.float32)
@@ -127,14 +132,14 @@ def _sparse_columns(nonzeros: Sequence[tuple[NDArray, NDArray]], n_rows: int) ->
     return sp.csc_array((np.concatenate(values), np.concatenate(rows), starts), shape=(n_rows, len(rows))).tocsr()
 
 
-def _width(column: Column) -> int:
+def _width(column: ColumnSpec) -> int:
     return 1 + 2 * len(_CYCLES) if column.kind == "date" else column.length
 
 
-def _starts(columns: Sequence[Column]) -> NDArray[np.int64]:
+def _starts(columns: Sequence[ColumnSpec]) -> NDArray[np.int64]:
     return np.cumsum([0, *map(_width, columns[:-1])])
 
 
-def _owners(columns: Sequence[Column]) -> NDArray[np.int64]:
+def _owners(columns: Sequence[ColumnSpec]) -> NDArray[np.int64]:
     """For each of the values that stand side by side, the column that it is from."""
     return np.repeat(np.arange(len(columns)), [_width(column) for column in columns])

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from sgc_dgl.learning.columns.cells import Table, Text
+from sgc_dgl.learning.columns.cells import Columns, Text
 from sgc_dgl.learning.idf import document_frequency, inverse_document_frequency
 from sgc_dgl.learning.tokens import Corpus, encode, tokenize
 
@@ -25,7 +25,7 @@ class Words:
     idf: NDArray[np.float32]
 
     @classmethod
-    def fit(cls, name: str, table: Table) -> "Words":
+    def fit(cls, name: str, table: Columns) -> "Words":
         """Words that stand in one cell, or in all, tell no rows apart. Copies of a cell count once."""
         text = Text.of(table[name])
         counts, words = _count_words(text.sample(_documents_at_once(text)))
@@ -39,12 +39,12 @@ class Words:
     def widths(self) -> dict[str, int]:
         return {self.name: len(self.vocabulary)}
 
-    def encode(self, table: Table) -> sp.csr_array:
+    def encode(self, table: Columns) -> sp.csr_array:
         text = Text.of(table[self.name])
         step = _documents_at_once(text)
         blocks = [self._weigh(text.distinct[start : start + step]) for start in range(0, len(text.distinct), step)]
-        gap_row = sp.csr_array((1, len(self.vocabulary)), dtype=np.float32)
-        return sp.csr_array(sp.vstack([*blocks, gap_row], format="csr"))[text.codes]
+        missing_row = sp.csr_array((1, len(self.vocabulary)), dtype=np.float32)
+        return sp.csr_array(sp.vstack([*blocks, missing_row], format="csr"))[text.codes]
 
     def _weigh(self, documents: pa.Array) -> sp.csr_array:
         weights, _ = _count_words(documents, self.vocabulary)

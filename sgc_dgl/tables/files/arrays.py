@@ -1,8 +1,11 @@
-"""Binary tables and matrices: Parquet, NumPy, SciPy and Matrix Market."""
+"""Binary tables and matrices: Parquet, DataFrames, NumPy, SciPy and Matrix Market."""
 
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +13,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
+from sgc_dgl.learning.columns.cells import as_arrow
 from sgc_dgl.sparse_checks import check_sparse
 from sgc_dgl.tables.cells import is_text
 from sgc_dgl.tables.data import FeatureMatrix
 from sgc_dgl.tables.table import Table
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @contextmanager
@@ -31,11 +38,16 @@ def undamaged(path: str, kind: str) -> Iterator[None]:
 
 
 def read_parquet(path: str) -> Table:
-    """A pandas index comes first, as it does in a CSV file."""
-    from pyarrow import parquet
+    """A file, or a folder of parts. A pandas index comes first, as it does in a CSV file."""
+    from pyarrow import dataset, parquet
 
-    with parquet.ParquetFile(path) as file:
-        data = file.read()
+    if Path(path).is_dir():
+        parts = dataset.dataset(path, format="parquet", partitioning="hive")
+        schemas = [parts.schema, *(part.physical_schema for part in parts.get_fragments())]
+        data = parts.replace_schema(pa.unify_schemas(schemas, promote_options="permissive")).to_table()
+    else:
+        with parquet.ParquetFile(path) as file:
+            data = file.read()
     named = list(zip(data.column_names, data.columns, strict=True))
     for index in (data.schema.pandas_metadata or {}).get("index_columns", []):
         if isinstance(index, str):
@@ -43,7 +55,19 @@ def read_parquet(path: str) -> Table:
         elif len(numbers := np.arange(index["start"], index["stop"], index["step"])) == len(data):
             named.insert(0, (str(index["name"] or ""), pa.array(numbers)))  # Of a range, pandas stores only the ends.
     names = ["" if name.startswith("__index_level_") else name.strip() for name, _ in named]
-    return Table.of(path, [pc.utf8_trim_whitespace(cells) if is_text(cells) else cells for _, cells in named], names)
+    return Table.of(path, [_trimmed(cells) for _, cells in named], names)
+
+
+def from_frame(title: str, frame: "DataFrame") -> Table:
+    """The index comes first here too, but positions count the columns alone."""
+    index = frame.index.to_frame(index=False)
+    names = ["" if name is None else str(name).strip() for name in (*frame.index.names, *frame.columns)]
+    columns = [_trimmed(as_arrow(series)) for part in (index, frame) for _, series in part.items()]
+    return replace(Table.of(title, columns, names), first_position=frame.index.nlevels)
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    return pc.utf8_trim_whitespace(cells) if is_text(cells) else cells
 
 
 def read_edge_array(path: str) -> Table:

@@ -1,7 +1,6 @@
 """From lines of text to cells. Arrow's CSV reader cuts them, once `tidy` has made them plain CSV."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,11 +10,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
+from sgc_dgl.questions import Choice, Question
 from sgc_dgl.tables.files import tidy
 from sgc_dgl.tables.files.header import Row, usual
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 HEAD_ROWS = 50  # A table's shape is judged by these.
+MAX_COLUMNS = 200_000
 
 
 class Rows(NamedTuple):
@@ -37,9 +38,10 @@ class Dialect:
         """The separator that cuts the most rows alike. Spaces, being common, count half, and the earlier wins a tie."""
 
         def score(separator: str) -> float:
-            lengths = []
-            with suppress(ValueError):
+            try:
                 lengths = [len(row.cells) for row in cls(path, separator, of_edges=of_edges).head(text)]
+            except ValueError as error:
+                lengths = [MAX_COLUMNS] if isinstance(error, Question) else []  # Rows that are too wide were cut well.
             width = usual(lengths)
             alike = sum(length > 1 and abs(length - width) <= 1 for length in lengths)
             share = alike / len(lengths) if width > 1 else 0
@@ -80,6 +82,9 @@ class Dialect:
 
     def _parse(self, content: bytes | memoryview, width: int) -> tuple[pa.Table, list[pyarrow.csv.InvalidRow]]:
         """The rows that have `width` cells, and the text of the others."""
+        if width > MAX_COLUMNS:
+            problem = f"{self.path} has {width:,} columns, and the most is {MAX_COLUMNS:,}."
+            raise Question(f"{problem} Save the features as .npy or .npz.", Choice("with that file", features=...))
         uneven = []
 
         def set_aside(row: pyarrow.csv.InvalidRow) -> str:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sgc_dgl.learning.columns.numbers import MISSING
-from sgc_dgl.tables.cells import are_numbers, fold, listing
+from sgc_dgl.learning.columns.numbers import MISSING, are_numbers
+from sgc_dgl.questions import Choice, Question
+from sgc_dgl.tables.cells import fold, listing
 from sgc_dgl.tables.files.tidy import COMMENT_MARKS
 from sgc_dgl.tables.names import spellings
 
@@ -52,6 +53,8 @@ def usual(counts: Iterable[int]) -> int:
 
 def find_header(path: str, role: str, head: list[Row], clues: Clues) -> int:
     """The number of the last row above the data, which is the header or a title, or 0."""
+    if clues.count_names(head[0]) == len(head[0].cells) >= max(2, usual(len(row.cells) for row in head)):
+        return head[0].number
     cells = pa.array({cell for row in head for cell in _judged(row.cells)}, pa.string())
     ids = clues.ids_among(cells)
     values = ids | set(pc.filter(cells, are_numbers(cells)).to_pylist())
@@ -84,9 +87,10 @@ def find_header(path: str, role: str, head: list[Row], clues: Clues) -> int:
     elif ids or words == first.cells[:1]:  # An edge may name an unknown node, and ids may mix numbers and text.
         is_header = False
     else:
-        raise ValueError(
-            f"{path}, row {first.number}: {listing(words[:1])} stands in a column of numbers. "
-            f"Pass `{role}_header={first.number}` if this row is the header, and `{role}_header=0` if it is not."
+        problem = f"{path}, row {first.number}: {listing(words[:1])} stands in a column of numbers."
+        key = f"{role}_header"
+        raise Question(
+            problem, Choice("if this row is the header", **{key: first.number}), Choice("if not", **{key: 0})
         )
     if is_header:
         return first.number

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -11,26 +11,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sgc_dgl.questions import Choice, Question
 from sgc_dgl.tables.cells import listing
 from sgc_dgl.tables.files.dialect import HEAD_ROWS, SEPARATORS, Dialect, Rows
 from sgc_dgl.tables.files.header import Clues, Row, find_header, usual
-from sgc_dgl.tables.table import Blocks, Table
+from sgc_dgl.tables.layout import Options
+from sgc_dgl.tables.table import Blocks, Source, Table
 
 BLOCK_CHARACTERS = 1 << 22  # A block stays in the processor's cache from its bytes to its node numbers.
 CHARACTERS_PER_COLUMN = 1 << 14  # Wide tables take larger blocks, as each column of each block has a fixed cost.
 MAX_ROW_CHARACTERS = 1 << 24
-MAX_COLUMNS = 200_000
 
 
-@dataclass(frozen=True)
 class TextFile:
-    """A text file and what the user said about it."""
+    """A text file of "edges" or of "nodes", and what the user said about it."""
 
-    path: str
-    role: str  # "edges" or "nodes", as in the keywords
-    header: int | None = None  # the row of the column names, or 0 for none
-    separator: str | None = None
-    encoding: str = "utf-8"
+    def __init__(self, path: str, role: str, options: Options) -> None:
+        self.path, self.role, self.options = path, role, options
+        self.header: int | None = getattr(options, f"{role}_header")  # the row of the column names, or 0 for none
 
     def open(self, clues: Clues) -> Blocks:
         text = self._start()
@@ -42,30 +40,25 @@ class TextFile:
         above = [row for row in head if row.number <= last_above]
         below = head[len(above) :]
         if not below:
-            raise ValueError(
-                f"{self.path} holds no {self.role} below its header, row {last_above}. Export it again or, if that "
-                f"row is one of the {self.role}, pass `{self.role}_header=0`."
-            )
+            problem = f"{self.path} holds no {self.role} below its header, row {last_above}. Export it again."
+            raise Question(problem, self._header_is(0, f"if that row is one of the {self.role}"))
 
         lengths = [len(row.cells) for row in below]
         header = self._header(dialect, clues, above, text.split("\n")[: below[0].number - 1], max(lengths))
         names = None if header is None else _names(header, below)
         width = max(lengths) if dialect.separator == "space" else usual(lengths)  # Spaces cannot mark an empty cell.
         width = len(names) if names else width
-        if width > MAX_COLUMNS:
-            raise ValueError(
-                f"{self.path} has {width:,} columns, and the most is {MAX_COLUMNS:,}. "
-                "Save the features as .npy or .npz, and pass them with `features=`."
-            )
 
-        empty = Table(self.path, names, [pa.chunked_array([], pa.string())] * width, np.arange(0), dialect.separator)
+        empty = Table(
+            [Source(self.path, dialect.separator)], names, [pa.chunked_array([], pa.string())] * width, np.arange(0)
+        )
         has_known_names = header is not None and clues.count_names(header) > 0
         if titles := [row.number for row in above if row is not header]:
             empty.note(f"skipped the title above the table (row {listing(titles)}).")
         if self.header is None and header and not has_known_names:
-            empty.note(f"took {listing(header.cells)} to be the header. If not, pass `{self.role}_header=0`.")
+            empty.note(f"took {listing(header.cells)} to be the header.", self._header_is(0, "if it is not"))
         if self.header is None and below[0].number == 1 and below[0].counts_columns:
-            empty.note(f"took row 1 to be one of the {self.role}. If it is a header, pass `{self.role}_header=1`.")
+            empty.note(f"took row 1 to be one of the {self.role}.", self._header_is(1, "if it is a header"))
 
         def load(block: str, line: int) -> Table:
             table = _as_table(empty, dialect.cut(block, usual(lengths), line))
@@ -74,15 +67,19 @@ class TextFile:
         size = np.clip(width * CHARACTERS_PER_COLUMN, BLOCK_CHARACTERS, 16 * BLOCK_CHARACTERS)
         return Blocks(partial(self._loaders, load, below[0].number, int(size)))
 
+    def _header_is(self, row: int, when: str) -> Choice:
+        return Choice(when, **{f"{self.role}_header": row})
+
     def _separator(self, text: str) -> str:
+        if text.startswith("% bip") and not self.options.bipartite:
+            raise Question(f"{self.path} has two kinds of node (% bip).", Choice(bipartite=True))
+        given = getattr(self.options, keyword := f"{self.role}_separator")
         for name, mark in SEPARATORS.items():
-            if self.separator in (name, mark):
+            if given in (name, mark):
                 return name
-        if self.separator is not None:
-            raise ValueError(f"`{self.role}_separator=` must be one of {listing(SEPARATORS)}, not {self.separator!r}.")
-        if text.startswith("% bip"):
-            raise ValueError(f"{self.path} numbers its two kinds of node alike (`% bip`). Give them different ids.")
-        is_konect = text.startswith(("% sym", "% asym"))  # It mixes spaces and tabs.
+        if given is not None:
+            raise Question(f"There is no separator {given!r}.", *(Choice(**{keyword: name}) for name in SEPARATORS))
+        is_konect = text.startswith(("% sym", "% asym", "% bip"))  # It mixes spaces and tabs.
         return "space" if is_konect else Dialect.sniff(self.path, text, of_edges=self.role == "edges")
 
     def _header(self, dialect: Dialect, clues: Clues, above: list[Row], lines: list[str], width: int) -> Row | None:
@@ -116,7 +113,7 @@ class TextFile:
     def _blocks(self, size: int, skip: int = 0) -> Iterator[str]:
         """The text below `skip` lines, about `size` characters at a time, each up to a line's end outside quotes."""
         try:
-            with io.TextIOWrapper(pa.input_stream(self.path), self.encoding) as stream:
+            with io.TextIOWrapper(pa.input_stream(self.path), self.options.encoding) as stream:
                 lines = iter(partial(stream.readline, MAX_ROW_CHARACTERS), "")
                 list(islice(lines, skip))
                 while start := stream.read(size):
@@ -130,13 +127,10 @@ class TextFile:
                             break
                     block = "".join(parts).removeprefix("\ufeff")
                     yield block if block.endswith("\n") else block + "\n"
-        except LookupError:
-            raise ValueError(f"`encoding=` must be a name such as cp1252 or utf-16, not {self.encoding!r}.") from None
-        except UnicodeError:
-            raise ValueError(
-                f"{self.path} is not {self.encoding} text. Save it as CSV in UTF-8, or name its encoding, "
-                "as in `encoding='cp1252'` or `encoding='utf-16'`."
-            ) from None
+        except (LookupError, UnicodeError):
+            problem = f"{self.path} is not {self.options.encoding} text. Save it as CSV in UTF-8, or name its encoding."
+            choices = Choice("if it is from Excel", encoding="cp1252"), Choice(encoding="utf-16")
+            raise Question(problem, *choices) from None
         except OSError as error:
             raise ValueError(f"{self.path} cannot be read ({error}). Copy or compress it again.") from None
 
@@ -165,7 +159,7 @@ def _as_table(empty: Table, groups: list[Rows]) -> Table:
                     f"there are {len(columns)} cells, but the table has {empty.width} columns. "
                     f"Put quotes around a cell that holds a {empty.separator}; start a comment with '# '.",
                 )
-    table = Table.join(parts)
+    table = Table.of_blocks(parts)
     return table if len(parts) == 1 else table[np.argsort(table.rows)]
 
 

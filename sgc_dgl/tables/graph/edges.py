@@ -1,72 +1,81 @@
 """An edge list as a sparse matrix whose `[source, target]` is the edge's weight."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sgc_dgl.tables.cells import listing
+from sgc_dgl.questions import Choice, Question
+from sgc_dgl.tables.cells import listing, with_prefix
+from sgc_dgl.tables.graph.false_rows import refuse_row_of_counts
+from sgc_dgl.tables.graph.features import read_numbers
 from sgc_dgl.tables.graph.index import IdIndex
-from sgc_dgl.tables.graph.numbers import NumberReader
-from sgc_dgl.tables.layout import EdgeRoles, EdgeRules
-from sgc_dgl.tables.table import Blocks, Table
+from sgc_dgl.tables.layout import Options
+from sgc_dgl.tables.roles.edges import EdgeList
+from sgc_dgl.tables.table import Table
 
-Advice = Callable[[str], str]  # from an end that is no id to what can be done about it
+Ask = Callable[[str], Question]  # from an end that is no id to what can be done about it
 
 
 def look_up_edges(
-    edges: Blocks, roles: EdgeRoles, index: IdIndex, directed: bool, advice: Advice | None
+    edge_lists: Sequence[EdgeList], index: IdIndex, options: Options, ask: Ask | None
 ) -> tuple[NDArray[np.int64], Table | None]:
     """Each edge as `source << 32 | target`, and a table of the weights alone.
 
-    An undirected edge has its smaller node first. Without `advice` to refuse them with, unknown ends are dropped.
+    An undirected edge has its smaller node first. Without a question to `ask`, edges to unknown ids are dropped.
     """
-
-    def look_up(block: Table) -> tuple[NDArray[np.int64], Table | None, NDArray[np.int64]]:
-        source, target = index.find(block.text(roles.source)), index.find(block.text(roles.target))
-        is_unknown = (source < 0) | (target < 0)
-        dropped = block.rows[is_unknown]
-        if len(dropped):
-            _refuse_unknown(block, roles, np.stack([source, target], axis=1) < 0, advice)
-            kept = np.flatnonzero(~is_unknown)
-            source, target, block = source[kept], target[kept], block[kept]
-        if not directed:
-            source, target = np.minimum(source, target), np.maximum(source, target)
-        pairs = source.astype(np.int64) << 32 | target
-        if roles.weight is None:
-            return pairs, None, dropped
-        return pairs, replace(block, names=None, columns=[block.columns[roles.weight]]), dropped
-
-    pairs, weights, dropped = zip(*edges.map(look_up), strict=True)
-    if len(rows := np.concatenate(dropped)):
-        edges.first().note(f"dropped {len(rows):,} edges to unknown nodes (row {listing(rows[:5].tolist())}).")
-    if not any(map(len, pairs)):
-        path = edges.first().path
-        raise ValueError(f"{path}: no edge joins two of the nodes. Check that the files use the same ids.")
-    return np.concatenate(pairs), None if roles.weight is None else Table.join(weights)
+    pairs, weights = list[NDArray[np.int64]](), []
+    for edges in edge_lists:
+        own_pairs, own_weights, dropped = zip(
+            *edges.blocks.map(partial(_look_up, edges, index, options, ask)), strict=True
+        )
+        if len(rows := np.concatenate(dropped)):
+            edges.sample.note(f"dropped {len(rows):,} edges to unknown nodes (row {listing(rows[:5].tolist())}).")
+        if not (n_edges := sum(map(len, own_pairs))):
+            raise ValueError(
+                f"{edges.sample.path}: no edge joins two of the nodes. Check that the files use the same ids."
+            )
+        refuse_row_of_counts(edges, len(index.ids), n_edges, options)
+        pairs += own_pairs
+        weights += [] if edges.weight is None else [Table.of_blocks(own_weights)]
+    return np.concatenate(pairs), Table.stack(weights, [{"weight": 0}] * len(weights)) if weights else None
 
 
-def _refuse_unknown(block: Table, roles: EdgeRoles, is_unknown: NDArray[np.bool_], advice: Advice | None) -> None:
-    ends = [block.text(roles.source), block.text(roles.target)]
-    is_empty = np.stack([pc.binary_length(cells).to_numpy() == 0 for cells in ends], axis=1)
-    is_faulty = is_unknown if advice else is_empty
-    if is_faulty.any():
-        row, end = divmod(int(is_faulty.argmax()), 2)
-        if advice is None or is_empty[row].any():
-            empty = "source" if is_empty[row, 0] else "target"
-            raise block.error(row, f"the {empty} is empty. Fill it in or delete the row.")
-        cell = ends[end][row].as_py()
-        raise block.error(row, f"{listing([cell])} is not a node's id. {advice(cell)}")
+def _look_up(
+    edges: EdgeList, index: IdIndex, options: Options, ask: Ask | None, block: Table
+) -> tuple[NDArray[np.int64], Table | None, NDArray[np.int64]]:
+    """The pairs, the weights and the dropped rows of one block."""
+    ends = [block.text(end) for end in edges.ends]
+    if edges.prefix:
+        if (is_taken := pc.starts_with(ends[0], edges.prefix)).true_count:
+            raise block.error(
+                pc.index(is_taken, True).as_py(), f"only targets may start with {edges.prefix!r}. Rename it."
+            )
+        ends[1] = with_prefix(edges.prefix, ends[1])
+    source, target = map(index.find, ends)
+    is_unknown = (source < 0) | (target < 0)
+    dropped = block.rows[is_unknown]
+    if len(dropped):
+        for name, cells in zip(("source", "target"), ends, strict=True):
+            if (row := pc.index(cells, "").as_py()) >= 0:
+                raise block.error(row, f"the {name} is empty. Fill it in or delete the row.")
+        if ask is not None:
+            row = is_unknown.argmax()
+            doubt = ask(cell := ends[int(source[row] >= 0)][row].as_py())
+            raise block.error(row, f"{listing([cell])} is not a node's id. {doubt.problem}", *doubt.choices)
+        kept = np.flatnonzero(~is_unknown)
+        source, target, block = source[kept], target[kept], block[kept]
+    if not options.directed:
+        source, target = np.minimum(source, target), np.maximum(source, target)
+    return source.astype(np.int64) << 32 | target, None if edges.weight is None else block.column(edges.weight), dropped
 
 
-def adjacency(
-    pairs: NDArray[np.int64], weights: Table | None, n_nodes: int, rules: EdgeRules, decimal: str | None
-) -> sparse.coo_array:
+def adjacency(pairs: NDArray[np.int64], weights: Table | None, n_nodes: int, options: Options) -> sparse.coo_array:
     """One entry for each pair, and one each way if the graph is undirected. `pairs` is sorted in place."""
-    adds_up = rules.directed or rules.sum_weights
+    adds_up = options.directed or options.sum_weights
     values = None
     if weights is None:
         pairs.sort()
@@ -74,13 +83,14 @@ def adjacency(
         if adds_up:
             values = np.diff(np.flatnonzero(is_first), append=len(pairs))
     else:
-        order = np.argsort(pairs)
-        pairs, values = pairs[order], _read_weights(weights, decimal)[order]
+        values, order = _read_weights(weights, options.decimal), np.argsort(pairs)
+        order = order if values.all() else order[values[order] > 0]  # A row of weight 0 says that there is no edge.
+        pairs, values = pairs[order], values[order]
         is_first = _starts_a_run(pairs)
         if not adds_up:
             _refuse_conflicts(weights, order, values, is_first)
         values = np.add.reduceat(values, np.flatnonzero(is_first), dtype=np.float64) if adds_up else values[is_first]
-    return _as_matrix(pairs[is_first], values, n_nodes, rules.directed)
+    return _as_matrix(pairs[is_first], values, n_nodes, options.directed)
 
 
 def _as_matrix(pairs: NDArray[np.int64], values: NDArray | None, n_nodes: int, directed: bool) -> sparse.coo_array:
@@ -99,14 +109,16 @@ def _starts_a_run(values: NDArray) -> NDArray[np.bool_]:
 
 
 def _read_weights(weights: Table, decimal: str | None) -> NDArray[np.float32]:
-    with np.errstate(over="ignore"):
-        values = NumberReader(weights, [0], decimal).read(0).astype(np.float32)
+    with np.errstate(over="ignore"), weights.locating_cells():
+        values = read_numbers(weights, decimal, weights.text(0)).astype(np.float32)
+    if not values.any():
+        raise Question(f"{weights.path}: every weight is 0.", Choice("to keep the edges", unweighted=True))
     if (is_faulty := ~np.isfinite(values) | (values < 0)).any():
         row = is_faulty.argmax()
         cell = weights.text(0)[row].as_py()
         fault = "negative" if values[row] < 0 else "not a finite number"
         problem = f"{listing([cell])} is {fault}" if cell else "is empty"
-        raise weights.error(row, f"the weight {problem}. Correct it, or pass `unweighted=True`.")
+        raise weights.error(row, f"the weight {problem}. Correct it.", Choice("to use no weights", unweighted=True))
     return values
 
 
@@ -114,8 +126,6 @@ def _refuse_conflicts(weights: Table, order: NDArray, values: NDArray, is_first:
     if (conflicts := _starts_a_run(values) & ~is_first).any():
         earlier, later = sorted(order[conflicts.argmax() - 1 :][:2])
         one, other = (weights.text(0)[row].as_py() for row in (earlier, later))
-        raise weights.error(
-            later,
-            f"the weight {other} conflicts with {one} for the same pair in row {weights.rows[earlier]}. Pass "
-            "`sum_weights=True` to add them up, or `directed=True` if each direction has its own.",
-        )
+        problem = f"the weight {other} conflicts with {one} for the same pair in {weights.where(earlier)}."
+        choices = Choice("to add them up", sum_weights=True), Choice("if each direction has its own", directed=True)
+        raise weights.error(later, problem, *choices)

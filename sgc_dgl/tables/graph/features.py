@@ -1,91 +1,85 @@
-"""Feature columns. Numbers and vectors are parsed here, where the file gives evidence and an error can name a row.
+"""Feature columns and numbers. `learning.columns` decides what a column holds, and a file adds what it knows."""
 
-What the other columns hold, and how each is encoded, is for `learning.columns` to learn in `fit`.
-"""
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sgc_dgl.learning.columns.cells import Text, is_list_type, is_number_type, matches
-from sgc_dgl.learning.columns.dates import parse_dates
-from sgc_dgl.learning.columns.kinds import is_mistyped, looks_like_numbers
-from sgc_dgl.learning.columns.numbers import is_missing, parse_plain_numbers, parse_vectors
-from sgc_dgl.learning.columns.values import read_vectors
+from sgc_dgl.learning.columns.cells import Text, as_arrow, is_map_type, is_number_type
+from sgc_dgl.learning.columns.decimals import find_decimal
+from sgc_dgl.learning.columns.inference import infer_spec, read_column
+from sgc_dgl.learning.columns.numbers import is_missing, matches, parse_numbers, parse_plain_numbers
+from sgc_dgl.learning.columns.spec import ColumnSpec
 from sgc_dgl.tables import names
-from sgc_dgl.tables.cells import is_text, listing
+from sgc_dgl.tables.cells import canonical, is_text, listing
 from sgc_dgl.tables.data import as_vectors
-from sgc_dgl.tables.graph.numbers import NumberReader
-from sgc_dgl.tables.layout import CellRules
+from sgc_dgl.tables.layout import Options
+from sgc_dgl.tables.table import ROWS_PER_FILE, Table
 
-_TRUE_OR_FALSE = "(?i)^(true|false)$"
-_GLANCE = 1000  # cells, enough to tell what a column holds
-
-
-def read_feature(numbers: NumberReader, position: int, rules: CellRules, kind: str | None) -> pa.Array:
-    """A column as numbers, true and false, vectors, or as it is. `kind` is what it held in an earlier table."""
-    cells = numbers.table.columns[position]
-    if is_list_type(cells):
-        vectors = read_vectors(cells.combine_chunks())
-        return cells.combine_chunks() if vectors is None else as_vectors(vectors.astype(np.float32))
-    if is_number_type(cells) and kind != "other" and not rules.missing:
-        return cells.combine_chunks().cast(pa.float64(), safe=False)
-    if not is_text(cells) and not is_number_type(cells):
-        return cells.combine_chunks()
-
-    text = numbers.table.text(position)
-    if rules.missing:
-        text = pc.if_else(is_missing(text, rules.missing), "", text)
-    parsed = None if kind == "other" else _parse(numbers, position, text, kind)
-    if parsed is None and rules.day_first is not None and (seconds := parse_dates(text, rules.day_first)) is not None:
-        return pa.array(seconds, from_pandas=True).cast(pa.int64()).cast(pa.timestamp("s"))
-    return text if parsed is None else parsed
+_GLANCE = 1000  # cells
 
 
-def kind_of(cells: pa.Array) -> str:
-    if pa.types.is_fixed_size_list(cells.type):
-        return "vector"
-    return "number" if cells.type in (pa.float64(), pa.bool_()) else "other"
+def read_feature(column: Table, name: str, spec: ColumnSpec | None, options: Options) -> tuple[ColumnSpec, pa.Array]:
+    """A column's spec, unless it has one already, and its cells in the type of its kind."""
+    cells = column.columns[0]
+    if is_text(cells) or (options.missing and is_number_type(cells)):
+        cells = column.text(0)
+        if options.missing:
+            cells = pc.if_else(
+                is_missing(cells, options.missing) | is_missing(canonical(cells), options.missing), "", cells
+            )
+    elif is_number_type(cells):
+        cells = cells.combine_chunks().cast(pa.float64(), safe=False)
+    else:
+        cells = cells.combine_chunks() if pa.types.is_nested(cells.type) else as_arrow(cells.to_pandas())
+
+    are_booleans = is_text(cells) and matches(cells[:_GLANCE], "(?i)^(true|false)$").any()
+    if spec is None or (spec.kind == "number" and (are_booleans or pa.types.is_nested(cells.type))):
+        spec = _infer(column, name, cells, options)
+    if options.day_first is not None:
+        spec = replace(spec, day_first=options.day_first)
+    with column.locating_cells():
+        spec, typed = read_column(spec, cells, partial(read_numbers, column, options.decimal))
+        if spec.kind == "vector" and not is_map_type(cells):
+            typed = as_vectors(spec.values(cells).astype(np.float32, copy=False))
+    if spec.missing_words:
+        column.note(f"took {listing(spec.missing_words)} in column {name!r} as missing values.")
+    is_words = spec.kind == "yes/no" and is_text(cells) and not are_booleans
+    return spec, cells if is_words else typed  # `GraphData.feat` has true and false, but no other words.
 
 
-def _parse(numbers: NumberReader, position: int, text: pa.Array, kind: str | None) -> pa.Array | None:
-    values = None if numbers.expects_commas else parse_plain_numbers(text)  # Most columns of a wide table are so.
-    if values is not None and np.isnan(values).all() and kind is None:
-        return None  # A later table may fill an empty column with anything.
-    if values is not None and (kind or not matches(text[:_GLANCE], r"^0\d+$").any()):  # Leading zeros mark codes.
-        return pa.array(values)
-    is_gap = is_missing(text)
-    rows = np.flatnonzero(~is_gap)
-    sample = text.take(rows[:: len(rows) // _GLANCE + 1])
-    if len(sample) and matches(sample, _TRUE_OR_FALSE).all() and (matches(text, _TRUE_OR_FALSE) | is_gap).all():
-        return pc.if_else(is_gap, None, pc.equal(pc.ascii_lower(text), "true"))
-    if kind is None and looks_like_numbers(Text.of(sample)) and not _are_vectors(numbers, position, sample):
-        kind = "number"
-    if kind == "number":
-        return _read_numbers(numbers, position, is_gap)
-    vectors = parse_vectors(text)
-    return None if vectors is None else as_vectors(vectors)
+def read_numbers(column: Table, decimal: str | None, text: pa.Array) -> NDArray[np.float64]:
+    """The values of a column's `text`, or NaN. Each file has its own decimal mark, unless `decimal` gives it."""
+    if not is_text(column.columns[0]):
+        return parse_numbers(text)
+    marks = {decimal} if decimal else {source.usual_decimal for source in column.sources}
+    marks |= {"," for source in column.sources if source.marks == {","} and not decimal}
+    if marks == {"."} and (values := parse_plain_numbers(text)) is not None:
+        return values
+    text = pc.if_else(is_missing(text), "", text)
+    if decimal or (marks == {"."} and not pc.match_substring(text, ",").true_count):
+        return parse_numbers(text, decimal or ".")
+    values = np.empty(len(text))
+    for number, source in enumerate(column.sources):
+        is_here = column.rows // ROWS_PER_FILE == number
+        part, elsewhere = text.filter(is_here), min(source.marks) if len(source.marks) == 1 else None
+        values[is_here] = parse_numbers(part, find_decimal(part, source.usual_decimal, elsewhere))
+    return values
 
 
-def _are_vectors(numbers: NumberReader, position: int, sample: pa.Array) -> bool:
+def _infer(column: Table, name: str, cells: pa.Array, options: Options) -> ColumnSpec:
     """`2,15` is a vector if its column is named so, or if other columns use decimal points."""
-    if numbers.decimal == "," or not matches(sample, r"^-?\d+(,-?\d+)+$").all():
-        return False
-    may_be_thousands = matches(sample, r",\d{3}$").all()
-    return numbers.table.is_named(position, names.VECTORS) or ("." in numbers.marks and not may_be_thousands)
-
-
-def _read_numbers(numbers: NumberReader, position: int, is_gap: NDArray[np.bool_]) -> pa.Array:
-    """Words among numbers, such as `unknown`, are gaps, and a mistyped number is refused."""
-    nodes, name = numbers.table, numbers.table.name(position)
-    values = numbers.read(position, is_gap)
-    rows = np.flatnonzero(np.isnan(values) & ~is_gap)
-    strays = nodes.text(position).take(rows)
-    if (is_faulty := is_mistyped(strays)).any():
-        cell = strays[is_faulty.argmax()].as_py()
-        way_out = f"Correct it, or pass `missing={cell!r}` or `ignore={name!r}`."
-        raise nodes.error(rows[is_faulty.argmax()], f"column {name!r} holds {cell!r}, which is no number. {way_out}")
-    if words := pc.unique(strays).to_pylist():
-        nodes.note(f"took {listing(words)} among the numbers of column {name!r} as gaps (row {nodes.rows[rows[0]]}).")
-    return pa.array(values)
+    spec, marks = infer_spec(name, cells), set().union(*(source.marks for source in column.sources))
+    is_named = column.is_named(0, names.VECTORS)
+    if spec.kind == "number" and is_text(cells) and options.decimal != "," and (is_named or "." in marks):
+        first = Text.of(cells[:_GLANCE]).distinct
+        if (
+            len(first)
+            and matches(first, r"^-?\d+(,-?\d+)+$").all()
+            and (is_named or not matches(first, r",\d{3}$").all())
+        ):
+            return ColumnSpec(name, "vector", length=first[0].as_py().count(",") + 1)
+    return spec

@@ -1,138 +1,169 @@
-"""Labels, as classes or as numbers to regress on, and the split."""
+"""Labels: classes, lists of classes, or numbers to regress on."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sgc_dgl.learning.columns.numbers import MISSING, is_missing, parse_numbers
-from sgc_dgl.learning.columns.values import parse_yes_no
-from sgc_dgl.tables.cells import are_numbers, canonical, composed, fold, listing
-from sgc_dgl.tables.graph.numbers import NumberReader
-from sgc_dgl.tables.layout import CellRules
-from sgc_dgl.tables.names import MASKS
+from sgc_dgl.learning.checks import MAX_CLASSES
+from sgc_dgl.learning.columns.cells import is_list_type
+from sgc_dgl.learning.columns.numbers import MISSING, are_numbers, is_missing, matches, parse_numbers
+from sgc_dgl.learning.columns.spec import parse_yes_no
+from sgc_dgl.questions import Choice, Question
+from sgc_dgl.tables.cells import canonical, composed, fold, listing
+from sgc_dgl.tables.graph.features import read_numbers
+from sgc_dgl.tables.layout import Options, Task
 from sgc_dgl.tables.table import Table
 
 MAX_LABEL_CHARACTERS = 500
+NO_LABEL = MISSING | {".", "unknown", "unlabelled", "unlabeled"}
 _FEW_CLASSES, _MANY_CLASSES = 20, 1000
 _CLASS_NAMES = ("label", "labels", "class", "category", "community", "cluster", "group", "y")
-_NO_LABEL = MISSING | {".", "unknown", "unlabelled", "unlabeled"}
 _SENTINELS = ("-1", "-9", "-99", "-100", "-999", "-9999")
-_SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
-    **dict.fromkeys((*_NO_LABEL, "unused", "predict"), ""),
-}
 
 
-def read_labels(numbers: NumberReader, position: int, rules: CellRules) -> tuple[NDArray, NDArray | None]:
-    """The labels as text, empty where a node has none, and for regression as numbers too."""
-    nodes = numbers.table
-    encoded = nodes.text(position).dictionary_encode()
+class Labels(NamedTuple):
+    task: Task | None
+    text: NDArray[np.object_] | None = None  # empty where a node has none
+    targets: NDArray | None = None
+    classes: Sequence[str] = ()
+
+
+def read_labels(column: Table, options: Options) -> Labels:
+    encoded = _as_text(column).dictionary_encode()
     written, codes = encoded.dictionary, encoded.indices.to_numpy()
     if (is_long := pc.utf8_length(written).to_numpy() > MAX_LABEL_CHARACTERS).any():
-        problem = f"the label is over {MAX_LABEL_CHARACTERS} characters long"
-        raise nodes.error(is_long[codes].argmax(), f"{problem}. Shorten it, or check `label=`.")
-    spellings = composed(written) if rules.exact_labels else canonical(written)
-    markers = _NO_LABEL if rules.unlabelled is None else rules.unlabelled
+        problem = f"the label is over {MAX_LABEL_CHARACTERS} characters long. Shorten it."
+        raise column.error(is_long[codes].argmax(), problem, Choice("if it is the wrong column", label=...))
+    spellings = composed(written) if options.exact_labels else canonical(written)
+    markers = NO_LABEL if options.unlabelled is None else options.unlabelled
     is_marker = is_missing(spellings, markers) | is_missing(written, markers)
-    is_unlabelled, classes = is_marker[codes], pc.unique(pc.filter(spellings, ~is_marker))
-    seen_markers = sorted(set(pc.filter(spellings, is_marker).to_pylist()) - {""})
-    if rules.unlabelled is None:
-        _ask_about_sentinel(nodes, classes, seen_markers)
-        if seen_markers:
-            nodes.note(f"took the label {listing(seen_markers)} as none. If it is a class, pass `unlabelled=''`.")
+    distinct, seen_markers = (
+        pc.unique(spellings.filter(~is_marker)),
+        sorted({*spellings.filter(is_marker).to_pylist()} - {""}),
+    )
+    if options.unlabelled is None:
+        _ask_about_markers(column, distinct, seen_markers, has_model=options.like is not None)
 
-    labels = pc.if_else(is_marker, "", spellings).to_pylist()
-    if rules.task == "numbers" or (rules.task == "auto" and _are_quantities(nodes, position, classes, ~is_unlabelled)):
-        targets = numbers.read(position, is_unlabelled)
-        if (is_faulty := ~np.isfinite(targets) & ~is_unlabelled).any():
+    labels, task = pc.if_else(is_marker, "", spellings).to_pylist(), options.task
+    if task in (None, "auto") and _are_lists(column, distinct):
+        task = "multilabel"
+    if task == "numbers" or (task == "auto" and _are_quantities(column, distinct, (~is_marker)[codes].sum())):
+        with column.locating_cells():
+            targets = read_numbers(column, options.decimal, pc.if_else(is_marker[codes], "", column.text(0)))
+        if (is_faulty := ~np.isfinite(targets) & ~is_marker[codes]).any():
             cell = written[codes[is_faulty.argmax()]].as_py()
-            way_out = f"Correct it, or pass `unlabelled={[*seen_markers, cell]!r}` or `task='classes'`."
-            raise nodes.error(is_faulty.argmax(), f"the label {cell!r} is not a finite number. {way_out}")
-        return np.array(labels, object)[codes], targets
-    return np.array(labels if rules.exact_labels else _spelt_alike(nodes, labels, codes), object)[codes], None
+            choices = Choice("if it means none", unlabelled=[*seen_markers, cell]), Choice(task="classes")
+            raise column.error(is_faulty.argmax(), f"the label {cell!r} is not a finite number. Correct it.", *choices)
+        return Labels("numbers", np.array(labels, object)[codes], targets)
+
+    lists = _split(labels) if task == "multilabel" else [[label] if label else [] for label in labels]
+    counts: Counter[str] = Counter()
+    for items, count in zip(lists, np.bincount(codes).tolist(), strict=True):
+        counts.update(dict.fromkeys(items, count))
+    earlier = options.like.classes if options.like else []
+    usual = {word: word for word in counts} if options.exact_labels else _usual_spellings(column, counts, earlier)
+    classes = [*earlier, *sorted(set(usual.values()) - set(earlier))]
+    sets = [sorted({usual[item] for item in items}) for items in lists]
+    text = np.array([";".join(items) or (label and "[]") for items, label in zip(sets, labels, strict=True)], object)
+    if task != "multilabel":
+        return Labels("classes", text[codes], None, classes)
+    if len(classes) > MAX_CLASSES:
+        raise Question(f"{column.path} has {len(classes):,} different labels, and the limit is {MAX_CLASSES:,}.")
+    places, targets = {name: place for place, name in enumerate(classes)}, np.zeros((len(sets), len(classes)), bool)
+    for row, items in zip(targets, sets, strict=True):
+        row[[places[item] for item in items]] = True
+    return Labels(task, text[codes], targets[codes], classes)
 
 
-def _ask_about_sentinel(nodes: Table, classes: pa.Array, markers: list[str]) -> None:
-    """`-1` beside `1` alone is a class. Beside several others, none of them negative, it may mean "unknown"."""
+def _as_text(column: Table) -> pa.Array:
+    cells = column.columns[0]
+    if not is_list_type(cells):
+        return column.text(0)
+    items = pc.binary_join(cells.combine_chunks().cast(pa.list_(pa.string())), ";")
+    return pc.binary_join_element_wise("[", items, ";]", "").fill_null("")
+
+
+def _ask_about_markers(column: Table, classes: pa.Array, markers: list[str], has_model: bool) -> None:
+    """`-1` beside `1` alone is a class, and `NA` among ordinary names is none. Other cases can be either."""
     negative = classes.filter(pc.starts_with(classes, "-")).to_pylist()
     if len(negative) == 1 and negative[0] in _SENTINELS and len(classes) > 2:
-        raise ValueError(
-            f"{nodes.path}: the label {negative[0]} may mean that a node has none. "
-            f"Pass `unlabelled={negative + markers!r}` if so, and `unlabelled={markers or ''!r}` if it is a label."
-        )
+        choices = Choice("if so", unlabelled=negative + markers), Choice("if it is a label", unlabelled=markers or "")
+        raise Question(f"{column.path}: the label {negative[0]} may mean that a node has none.", *choices)
+    are_words = ~are_numbers(classes) & np.isnan(parse_yes_no(classes))
+    are_codes = are_words & matches(classes, "^([A-Za-z]{2}|[A-Z]{3,5})$")
+    for marker in markers:
+        as_class = Choice("if it is a class", unlabelled=[other for other in markers if other != marker] or "")
+        peers = {"none": are_words, "na": are_codes}.get(marker.lower())
+        if peers is not None and 2 * peers.sum() > len(classes) and not has_model:
+            problem = f"{column.path}: the label {marker!r} may be a class, or mean that a node has none."
+            raise Question(problem, as_class, Choice("if it means none", unlabelled=markers))
+        column.note(f"took the label {marker!r} as none.", as_class)
 
 
-def _are_quantities(nodes: Table, position: int, classes: pa.Array, is_labelled: NDArray[np.bool_]) -> bool:
-    """Fractions are quantities and a few whole numbers are classes. For more, their count or their name must tell."""
-    if len(classes) <= 2 or are_numbers(classes).mean() < 0.9 or pc.match_substring_regex(classes, r"^0\d").true_count:
+def _are_lists(column: Table, cells: pa.Array) -> bool:
+    """They are if they have brackets, or if an item comes first in one cell and later in another."""
+    if are_numbers(cells).all():
         return False
-    if pc.match_substring_regex(classes, r"\d[.,]\d").true_count:
+    if matches(cells, r"^\[.*\]$|^\{.*\}$").all():
+        return True
+    lists = _split(cells[:10_000].to_pylist())
+    if {item for items in lists for item in items[:1]}.isdisjoint(item for items in lists for item in items[1:]):
+        return False
+    if matches(cells, "[;|]").any():
+        return True
+    problem = (
+        f"{column.path}: a label such as {cells.filter(matches(cells, ','))[0].as_py()!r} may be a list, or a name."
+    )
+    raise Question(problem, Choice("for lists", task="multilabel"), Choice("for names", task="classes"))
+
+
+def _split(cells: list[str]) -> list[list[str]]:
+    """`a;b`, `a|b`, `a, b` and `['a', 'b']`. Equally long lists of 0 and 1 mark the classes 0, 1, 2..."""
+    mark = next((mark for mark in ";|," if any(mark in cell for cell in cells)), ";")
+    pieces = (re.split(f"[{mark}]|' '", cell.strip("[]{}")) for cell in cells)
+    lists = [[item for piece in parts if (item := piece.strip(" '\""))] for parts in pieces]
+    lengths = {len(items) for items in lists if items}
+    if len(lengths) == 1 and min(lengths) > 1 and all({*items} <= {"0", "1"} for items in lists):
+        return [[str(place) for place, item in enumerate(items) if item == "1"] for items in lists]
+    return lists
+
+
+def _are_quantities(column: Table, classes: pa.Array, n_labelled: int) -> bool:
+    """Fractions are quantities and a few whole numbers are classes. For more, their count or their name must tell."""
+    if len(classes) <= 2 or are_numbers(classes).mean() < 0.9 or matches(classes, r"^0\d").any():
+        return False
+    if matches(classes, r"\d[.,]\d").any():
         return True
     if len(classes) <= _FEW_CLASSES:
         return False
-    if len(classes) > min(_MANY_CLASSES, is_labelled.sum() / 2):
+    if len(classes) > min(_MANY_CLASSES, n_labelled / 2):
         return True
     has_no_holes = np.nanmax(parse_numbers(classes)) <= len(classes)
-    if has_no_holes and (nodes.names is None or nodes.is_named(position, _CLASS_NAMES)):
+    if has_no_holes and (column.names is None or column.is_named(0, _CLASS_NAMES)):
         return False
-    raise ValueError(
-        f"{nodes.path}: the {len(classes):,} different whole numbers in column {nodes.name(position)!r} may be "
-        "classes or quantities. Pass `task='classes'` or `task='numbers'`."
-    )
+    problem = f"the {len(classes):,} different whole numbers in column {column.name(0)!r} may be classes or quantities."
+    raise Question(f"{column.path}: {problem}", Choice(task="classes"), Choice(task="numbers"))
 
 
-def _spelt_alike(nodes: Table, spellings: list[str], codes: NDArray[np.int32]) -> list[str]:
-    """Words that differ only by case or a full stop take their commonest spelling. `Aa` and `AA` may be two classes."""
-    counts = np.bincount(codes)
-    commonest: dict[str, str] = {}
-    renamed = {}
-    for code in sorted(range(len(spellings)), key=lambda code: (-counts[code], spellings[code])):
-        spelling = spellings[code]
+def _usual_spellings(column: Table, counts: Counter[str], earlier: Sequence[str]) -> dict[str, str]:
+    """Words that differ only by case or a full stop take the `earlier` spelling, or else their commonest."""
+    by_word: dict[str, str] = {}
+    usual = {}
+    for spelling in dict.fromkeys([*earlier, *sorted(counts, key=lambda spelling: (-counts[spelling], spelling))]):
         word = re.sub(r"\b\.$", "", fold(spelling))
-        if commonest.setdefault(word, spelling) == spelling:
-            continue
-        if len(word) < 3 and word != "no":
-            problem = f"the label {spelling!r} is spelt {commonest[word]!r} elsewhere"
-            way_out = "Spell them alike or, if they are different classes, pass `exact_labels=True`"
-            raise nodes.error(np.argmax(codes == code), f"{problem}. {way_out}.")
-        renamed[spelling] = commonest[word]
-    if renamed:
-        nodes.note(
-            f"took the label {listing(renamed)} as {listing(renamed.values())}. `exact_labels=True` keeps them apart."
-        )
-    return [renamed.get(spelling, spelling) for spelling in spellings]
-
-
-def split_of(word: str) -> str | None:
-    return _SPLITS.get(fold(word), _SPLITS.get(fold(word).removesuffix(".")))
-
-
-def read_split(nodes: Table, position: int) -> NDArray[np.object_]:
-    encoded = nodes.text(position).dictionary_encode()
-    words, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-    parts = [split_of(word) for word in words]
-    if None in parts:
-        code = parts.index(None)
-        way_out = f"Write train, val or test, leave it empty, or pass `ignore={nodes.name(position)!r}`."
-        raise nodes.error(np.argmax(codes == code), f"the split is {listing([words[code]])}. {way_out}")
-    return np.array(parts, object)[codes]
-
-
-def read_masks(nodes: Table, positions: list[int]) -> NDArray[np.object_] | None:
-    """The split that DGL's `train_mask`, `val_mask` and `test_mask` give."""
-    split = np.full(len(nodes), "", object)
-    for position in positions:
-        name, cells = nodes.name(position), nodes.text(position)
-        answers = parse_yes_no(cells)
-        if (is_other := np.isnan(answers) & ~is_missing(cells)).any():
-            raise nodes.error(is_other.argmax(), f"{name} is not true or false. Correct it, or pass `ignore={name!r}`.")
-        is_member = answers == 1
-        if (is_taken := is_member & (split != "")).any():
-            raise nodes.error(is_taken.argmax(), f"the node is in {name} and in another mask. Keep it in one.")
-        split[is_member] = next(part for mask, part in MASKS.items() if nodes.is_named(position, [mask]))
-    return split if (split != "").any() else None
+        usual[spelling] = other = spelling if spelling in earlier else by_word.get(word, spelling)
+        by_word.setdefault(word, spelling)
+        if other != spelling and other in counts and len(word) < 3 and word != "no":  # `Aa` and `AA` may be two.
+            problem = f"the label {spelling!r} is spelt {other!r} elsewhere. Spell them alike."
+            with column.locating_cells():
+                raise Question(problem, Choice("if they are two classes", exact_labels=True), cell=spelling)
+    if renamed := {spelling: other for spelling, other in usual.items() if spelling != other}:
+        remark = f"took the label {listing(renamed)} as {listing(renamed.values())}."
+        column.note(remark, Choice("to keep them apart", exact_labels=True))
+    return usual

@@ -1,15 +1,19 @@
 """The id is the column of the node table whose values the edges use."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sgc_dgl.questions import Choice, Question
 from sgc_dgl.tables import names
 from sgc_dgl.tables.cells import canonical, has_fractions
-from sgc_dgl.tables.roles.nodes import NodeRules
+from sgc_dgl.tables.files.header import Clues
+from sgc_dgl.tables.files.tidy import COMMENT_MARKS
+from sgc_dgl.tables.layout import Options
+from sgc_dgl.tables.roles.edges import end_candidates
+from sgc_dgl.tables.roles.nodes import positions_now
 from sgc_dgl.tables.table import Table
 
 _NAMES_OF_THINGS = ("name", "key", "user", "username", "account", "paper", "page")
@@ -23,13 +27,20 @@ class IdCandidates:
     positions: list[int]
 
     @classmethod
-    def of(cls, nodes: Table, rules: NodeRules) -> "IdCandidates":
-        """The columns without repeats. The first, and one that is named id, stay to have their repeats refused."""
-        if (known := rules.known_id(nodes)) is not None:
+    def of(cls, nodes: Table, options: Options, is_first: bool) -> "IdCandidates":
+        """The columns without repeats. The first, and one that is named id, stay to have their repeats refused.
+
+        The user's columns are sought in the joined table later. Here only the first table must have `id`.
+        """
+        if options.id is not None and (is_first or nodes.holds(options.id)):
+            return cls(nodes, [nodes.find(options.id, "id")])
+        if options.like and (known := positions_now(nodes, options.like).get(options.like.columns.id)) is not None:
             return cls(nodes, [known])
-        ignored = {nodes.find(column, "ignore") for column in rules.ignore}
+        ignored = {nodes.find(column, "ignore") for column in options.ignore if nodes.holds(column)}
         free = [position for position in range(nodes.width) if position not in ignored] or [0]
-        label = None if rules.label is None else nodes.find(rules.label, "label")
+        label = nodes.find(options.label, "label") if nodes.holds(options.label) else None
+        if label is not None and nodes.width == 1:
+            raise Question(f"{nodes.path} has one column, and so no ids. Add a column of the ids that the edges use.")
         free = [position for position in free if position != label or nodes.is_named(position, names.IDS)] or free
         first = next((position for position in free if not nodes.is_named(position, names.ROW_NUMBERS)), free[0])
 
@@ -40,18 +51,9 @@ class IdCandidates:
 
         return cls(nodes, list(filter(could_be_id, free)))
 
-    def among(self, cells: pa.Array) -> set[str]:
-        """The cells that some candidate holds."""
-        return {
-            cell for position in self.positions for cell in pc.filter(cells, self._hold(position, cells)).to_pylist()
-        }
-
-    def may_start_with(self, mark: str) -> bool:
-        return any(pc.starts_with(self.nodes.text(position), mark).true_count for position in self.positions)
-
-    def choose(self, edges: Table, ends: Sequence[int]) -> int:
-        """The candidate that the `edges` use, given the columns that could be their `ends`."""
-        nodes = self.nodes
+    def choose(self, edges: Table, options: Options) -> int:
+        """The candidate that the first rows of the `edges` use."""
+        nodes, ends = self.nodes, end_candidates(edges, options)
         ranked = sorted(self.positions, key=self._rank)
         shares = {position: self._share_found(position, edges, ends) for position in ranked} if ranked[1:] else {}
         if not any(shares.values()):
@@ -65,57 +67,40 @@ class IdCandidates:
         for other in others:
             if not canonical(nodes.text(other)).equals(canonical(nodes.text(best))):
                 one, another = nodes.name(best), nodes.name(other)
-                raise ValueError(
-                    f"{nodes.path}: the edges may use the ids in column {one!r} or those in column {another!r}. "
-                    f"Pass `id={one!r}` or `id={another!r}`."
-                )
+                problem = f"the edges may use the ids in column {one!r} or those in column {another!r}."
+                raise Question(f"{nodes.path}: {problem}", Choice(id=one), Choice(id=another))
         return best
 
-    def advice_on_unknown(self, chosen: int, edges: Table, ends: Sequence[int], cell: str) -> str:
-        """What to do about an edge's end that is no id. To drop the edge is right only if no other reading finds it."""
-        nodes, ids = self.nodes, self.nodes.text(chosen)
-        if nodes.names is None and nodes.separator is None:  # The ids are those of the edges.
-            return "The others are numbers. Pass `drop_unknown=True`, or list the nodes in `nodes=`."
-        is_alike = pc.is_in(_loosely(ids), _loosely(pa.array([cell])))
-        if is_alike.true_count:
-            return f"{nodes.path} has {pc.filter(ids, is_alike)[0].as_py()!r}. Write the ids alike in both files."
-        if nodes.separator and cell == nodes.name(chosen):
-            return f"It is in the row taken as the header of {nodes.path}. If that is a node, pass `nodes_header=0`."
-        if re.fullmatch(r"\d\.\d+E\+\d+", cell):
-            return "A spreadsheet has rounded it. Export the ids again, as text."
-        advice = "Add the node, or pass `drop_unknown=True`."
-        if self._share_found(chosen, edges, ends) == 0:
-            way_out = "Name the column of ids with `id=`, or add one."
-            if nodes.separator == "space":
-                way_out += " If its ids hold spaces, pass `nodes_separator='tab'`."
-            return f"Column {nodes.name(chosen)!r} of {nodes.path} does not fit the edges. {way_out}"
-        if cell == str(len(ids)) and ids[0].as_py() == "0":
-            return f"The ids of {nodes.path} count from 0. If the edges count from 1, renumber them. If not: {advice}"
-        for other in self.positions:
-            if pc.index(nodes.text(other), cell).as_py() >= 0:
-                name = nodes.name(other)
-                return f"If the edges use column {name!r}, pass `id={name!r}`. If not: {advice}"
-        return advice
+    def hold(self, position: int, cells: pa.Array) -> pa.BooleanArray:
+        cells, ids = canonical(cells), canonical(self.nodes.text(position))
+        used = ids.filter(pc.is_in(ids, cells))  # This way round, only the few cells go into a hash table.
+        return pc.and_(pc.is_in(cells, used), pc.not_equal(cells, ""))
 
     def _rank(self, position: int) -> tuple[bool, bool]:
         return not self._has_id_name(position), self.nodes.is_named(position, names.ROW_NUMBERS)
 
     def _has_id_name(self, position: int) -> bool:
-        if self.nodes.is_named(position, names.ROW_NUMBERS):
-            return False
         return names.is_identifier(str(self.nodes.name(position))) or self.nodes.is_named(position, _NAMES_OF_THINGS)
 
     def _share_found(self, position: int, edges: Table, ends: Sequence[int]) -> float:
-        """Take the two columns with most of this candidate's values as the ends, and give the worse one's share."""
-        shares = sorted(self._hold(position, edges.text(end)).true_count / len(edges) for end in ends)
-        return min(shares[-2:], default=0)
-
-    def _hold(self, position: int, cells: pa.Array) -> pa.BooleanArray:
-        cells, ids = canonical(cells), canonical(self.nodes.text(position))
-        used = ids.filter(pc.is_in(ids, cells))  # This way round, only the few cells go into a hash table.
-        return pc.and_(pc.is_in(cells, used), pc.not_equal(cells, ""))
+        """The mean share of this candidate's values in the two columns that have the most."""
+        shares = sorted(self.hold(position, edges.text(end)).true_count / len(edges) for end in ends)
+        return sum(shares[-2:]) / 2
 
 
-def _loosely(text: pa.Array) -> pa.Array:
-    """Without what spreadsheets and people change: case, leading zeros, and the marks that group digits."""
-    return pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(text, "NFKC")), "^0+|[ .,]", "")
+def edge_clues(candidates: Sequence[IdCandidates], options: Options) -> Clues:
+    """What tells an edge list's header, and its comments, from its edges."""
+    given = names.plain_names(
+        [*names.SOURCES, *names.TARGETS, "weight", options.source, options.target, options.weight]
+    )
+    if not candidates:
+        return Clues(given)
+    columns = [(each, position) for each in candidates for position in each.positions]
+
+    def ids_among(cells: pa.Array) -> set[str]:
+        return {cell for each, position in columns for cell in cells.filter(each.hold(position, cells)).to_pylist()}
+
+    def may_start_an_id(mark: str) -> bool:
+        return any(pc.starts_with(each.nodes.text(position), mark).true_count for each, position in columns)
+
+    return Clues(given, ids_among, "".join(filter(may_start_an_id, COMMENT_MARKS)))

@@ -1,56 +1,29 @@
 """The roles of a node table's columns, other than the id: the label, the split and the features."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
 
 import pyarrow.compute as pc
 
+from sgc_dgl.learning.columns.numbers import are_numbers
+from sgc_dgl.questions import Choice, Question
 from sgc_dgl.tables import names
-from sgc_dgl.tables.cells import are_numbers
-from sgc_dgl.tables.graph.labels import split_of
-from sgc_dgl.tables.layout import Layout, NodeRoles
-from sgc_dgl.tables.table import Column, Table, is_position
+from sgc_dgl.tables.graph.split import split_of
+from sgc_dgl.tables.layout import Layout, NodeRoles, Options
+from sgc_dgl.tables.table import Table
 
 
-@dataclass(frozen=True)
-class NodeRules:
-    """What the user said about the columns."""
-
-    id: Column | None = None
-    label: Column | None = None
-    split: Column | None = None
-    ignore: Sequence[Column] = ()
-    like: Layout | None = None
-
-    @property
-    def header_names(self) -> set[str]:
-        given = ["id", "node_id", "label", "split", self.id, self.label, self.split, *self.ignore]
-        if self.like and self.like.columns.names:
-            given += self.like.columns.names[:100]
-        return {names.plain(str(name)) for name in given if name is not None and not is_position(name)} - {""}
-
-    def known_id(self, nodes: Table) -> int | None:
-        """The id's column, if the user or an earlier table tells it."""
-        if self.id is not None:
-            return nodes.find(self.id, "id")
-        return None if self.like is None else _positions_now(nodes, self.like).get(self.like.columns.id)
-
-
-def assign_node_roles(nodes: Table, rules: NodeRules, id: int) -> tuple[NodeRoles, dict[str, str]]:
+def assign_node_roles(nodes: Table, id: int, options: Options) -> tuple[NodeRoles, dict[str, str]]:
     """Each column's role, and why those without one are left out."""
-    if rules.like:
-        return _roles_like(nodes, rules.like, id)
-    ignored = {nodes.find(column, "ignore") for column in rules.ignore} - {id}
-    label = None if rules.label is None else nodes.find(rules.label, "label")
-    split = None if rules.split is None else nodes.find(rules.split, "split")
+    if options.like:
+        return _roles_like(nodes, options.like, id)
+    ignored = {nodes.find(column, "ignore") for column in options.ignore} - {id}
+    label = None if options.label is None else nodes.find(options.label, "label")
+    split = None if options.split is None else nodes.find(options.split, "split")
     free = [position for position in range(nodes.width) if position not in (id, label, split, *ignored)]
     given = [position for position in (id, label, split) if position is not None]
     if len(set(given)) < len(given):
-        raise ValueError(
-            f"{nodes.path}: column {nodes.name(max(given, key=given.count))!r} cannot play two parts. "
-            "Give `id=`, `label=` and any `split=` different columns; positions count from 0."
-        )
+        problem = f"{nodes.path}: column {nodes.name(max(given, key=given.count))!r} cannot play two parts."
+        raise Question(problem, Choice("as different columns, whose positions count from 0", id=..., label=...))
     if label is None and (default := nodes.named("label")) in free:
         label = None if _are_display_names(nodes, default) else default
     if split is None:
@@ -66,8 +39,8 @@ def assign_node_roles(nodes: Table, rules: NodeRules, id: int) -> tuple[NodeRole
 
 
 def _roles_like(nodes: Table, like: Layout, id: int) -> tuple[NodeRoles, dict[str, str]]:
-    """The roles that an earlier table's columns had, and their names. Whether it needs text, the model will say."""
-    now, earlier = _positions_now(nodes, like), like.columns
+    """The roles that an earlier table's columns had, and their names."""
+    now, earlier = positions_now(nodes, like), like.columns
     by_name = earlier.names and nodes.names
     lacking = [earlier.name(position) for position in earlier.features if position not in now]
     if lacking and not by_name:
@@ -76,14 +49,14 @@ def _roles_like(nodes: Table, like: Layout, id: int) -> tuple[NodeRoles, dict[st
             "no header to match them by. Give both tables the same columns, or both a header."
         )
     for name in lacking:
-        if like.kinds.get(name) != "other":
+        if not like.specs[name].unused:
             raise ValueError(f"{nodes.path} has no column {name!r}, which the model needs. Add it, or train again.")
     if earlier.features and not by_name:
         nodes.note("matched the features by position, for want of names in both tables.")
 
     features = {now[position]: earlier.name(position) for position in earlier.features if position in now}
     column_names = [features.get(position, str(nodes.name(position))) for position in range(nodes.width)]
-    label = None if like.columns_are_matrix else now.get(earlier.label)
+    label = now.get(earlier.label)
     rest = [position for position in range(nodes.width) if position not in features and position not in (id, label)]
     split = now.get(earlier.split, next((position for position in rest if _is_split(nodes, position)), None))
     masks = [position for position in rest if nodes.is_named(position, names.MASKS)]
@@ -92,15 +65,14 @@ def _roles_like(nodes: Table, like: Layout, id: int) -> tuple[NodeRoles, dict[st
     return NodeRoles(column_names, nodes.width, id, label, split, list(features), masks), left_out
 
 
-def _positions_now(nodes: Table, like: Layout) -> dict[int | None, int]:
+def positions_now(nodes: Table, like: Layout) -> dict[int | None, int]:
     """Where an earlier table's columns are: by name or else, with perhaps the label or more gone, by position."""
     earlier = like.columns
     if earlier.names and nodes.names:
         wanted = {earlier.id, earlier.label, earlier.split, *earlier.features}
         found = {position: nodes.named(name) for position, name in enumerate(earlier.names) if position in wanted}
-        if like.columns_are_matrix:  # It lists a Parquet column of vectors as `name[0]`, `name[1]`...
-            for position in [position for position in found if found[position] is None]:
-                found[position] = nodes.named(re.sub(r"\[\d+\]$", "", earlier.names[position]))
+        for position in [position for position in found if found[position] is None]:  # `x[0]` may be in a vector `x`.
+            found[position] = nodes.named(re.sub(r"\[\d+\]$", "", earlier.names[position]))
         return {before: now for before, now in found.items() if now is not None}
     everything = list(range(earlier.width))
     for kept in (everything, [i for i in everything if i != earlier.label], sorted([earlier.id, *earlier.features])):
@@ -114,7 +86,7 @@ def _are_display_names(nodes: Table, position: int) -> bool:
     is_gephi = nodes.name(position) == "Label" and "Id" in (nodes.names or ())
     is_text = len(nodes) >= 10 and not are_numbers(nodes.text(position, 100)).any()
     if found := (is_gephi or is_text) and nodes.is_nearly_distinct(position):
-        nodes.note(f"column {nodes.name(position)!r} holds names, and not classes. `label=` chooses the classes.")
+        nodes.note(f"column {nodes.name(position)!r} holds names, and not classes.", Choice("to choose", label=...))
     return found
 
 
@@ -128,18 +100,14 @@ def _is_split(nodes: Table, position: int) -> bool:
 
 
 def _why_no_feature(nodes: Table, position: int, id: int) -> str | None:
-    """The reasons that a file's habits give. The encoder has more, which hold for any table."""
-    if nodes.names is None:
-        return None
-    name = nodes.names[position]
-    if not name and position > 0:
-        raise ValueError(f"{nodes.path}: column {position} has no name. Give it one, or pass `ignore={position}`.")
+    """The reasons that a file's habits give. `ColumnSpec` has more, which hold for any table."""
+    if nodes.is_row_number(position, id):
+        return "it numbers the rows"
     if nodes.is_named(position, names.MASKS):
         return "it gives the split"
-    is_index = nodes.is_named(position, names.ROW_NUMBERS) and nodes.is_nearly_distinct(position)
-    if is_index or (position < id and nodes.counts_rows(position) and len(nodes) > 2):
-        return "it numbers the rows"
-    if names.is_identifier(name) and nodes.is_nearly_distinct(position):
-        return "it is an identifier"
-    nodes.named(name)  # It must be the only one of its name, to be found again.
+    if nodes.names and not nodes.names[position]:
+        raise Question(
+            f"{nodes.path}: column {position} has no name. Give it one.", Choice(ignore=nodes.name(position))
+        )
+    nodes.named(str(nodes.name(position)))  # It must be the only one of its name, to be found again.
     return None

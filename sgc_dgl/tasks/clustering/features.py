@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from sgc_dgl.learning.idf import document_frequency
-from sgc_dgl.learning.matrix import FeatureMatrix, Features, check_features, is_frame, is_mostly_zero, values
+from sgc_dgl.learning.matrix import FeatureMatrix, Features, check_features, is_mostly_zero, is_table, values
 from sgc_dgl.learning.numeric import NumericTransformer
 from sgc_dgl.learning.scaling import Scaled, Scaling
 
@@ -41,7 +41,7 @@ def read_features(feat: Features | None) -> NodeFeatures:
     if feat is None:
         return NodeFeatures(None, np.empty(0, int), None, None)
     encoder = None
-    if is_frame(feat):
+    if is_table(feat):
         from sgc_dgl.learning.columns import ColumnEncoder
 
         encoder = ColumnEncoder()

@@ -16,7 +16,8 @@ files, migration        saving and loading, and opening the files of earlier rel
 """
 
 from sgc_dgl.tasks.nodes.classifier import NodeClassifier
+from sgc_dgl.tasks.nodes.copies import copied_nodes
 from sgc_dgl.tasks.nodes.heads.ssgc.formula import Settings
 from sgc_dgl.tasks.nodes.regressor import NodeRegressor
 
-__all__ = ["NodeClassifier", "NodeRegressor", "Settings"]
+__all__ = ["NodeClassifier", "NodeRegressor", "Settings", "copied_nodes"]

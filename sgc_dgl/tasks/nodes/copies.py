@@ -4,13 +4,29 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from sgc_dgl.learning.matrix import FeatureMatrix
+from sgc_dgl.graph import Graph
+from sgc_dgl.learning.columns.cells import Columns, is_number_type
+from sgc_dgl.learning.matrix import FeatureMatrix, Features
 from sgc_dgl.learning.splits import find_copies
 from sgc_dgl.tasks.nodes.graph import GraphViews
+from sgc_dgl.tasks.nodes.reader import FeatureReader
 
 TELLING = 10  # Rows with this many entries are not equal by chance.
 MOST_COPIES, MOST_SHARE = 10, 0.02  # A larger group, by both measures, is a common kind of node and not a copied one.
 _PROBES = 4
+_GLANCE = 8  # columns
+
+
+def copied_nodes(graph: Graph, feat: Features | None, nodes: NDArray) -> NDArray[np.int64]:
+    """`find_copied_nodes` for the arguments of `fit`, to hold out test nodes as `fit` holds out its own."""
+    if isinstance(feat, Columns):
+        numbers = [cells for cells in feat.cells.values() if is_number_type(cells)][:_GLANCE]
+        if numbers and len(np.unique(find_copies(np.column_stack(numbers)[nodes]))) == len(nodes):
+            return np.arange(len(nodes))  # That spares encoding the table.
+    _, matrix = FeatureReader.fit(feat)
+    if matrix is None:
+        return np.arange(len(nodes))
+    return find_copied_nodes(GraphViews(graph, None, matrix.shape[0], torch.device("cpu")), matrix, nodes)
 
 
 def find_copied_nodes(graph: GraphViews, matrix: FeatureMatrix, nodes: NDArray) -> NDArray[np.int64]:

@@ -17,7 +17,7 @@ from sgc_dgl.learning import storage
 from sgc_dgl.learning.columns.categories import Categories
 from sgc_dgl.learning.columns.encoder import ColumnEncoder, Encoding
 from sgc_dgl.learning.columns.quantities import Quantities
-from sgc_dgl.learning.columns.values import Column
+from sgc_dgl.learning.columns.spec import ColumnSpec
 from sgc_dgl.learning.columns.words import Words
 from sgc_dgl.learning.network import Network
 from sgc_dgl.learning.numeric import Caps, NumericTransformer
@@ -171,7 +171,7 @@ def _encoder(settings: Mapping[str, Any], arrays: Mapping[str, NDArray]) -> Colu
         elif kind == "Words":
             encodings.append(Words(**fields, idf=old.idf))
         else:
-            columns = [Column(**column) for column in fields["columns"]]
+            columns = [ColumnSpec(missing_words=column.pop("gap_words"), **column) for column in fields["columns"]]
             encodings.append(Quantities(columns, old.has_gaps, _frame_transformer(old, fields["is_sparse"])))
     kinds, left_out = settings["kinds"], settings["left_out"]
     return ColumnEncoder(keep_tails=True, kinds_=kinds, left_out_=left_out, encodings_=encodings, is_fitted_=True)

@@ -1,19 +1,19 @@
 """From a matrix, a DataFrame or nothing to the features that the heads read, in the same way at every call."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from sgc_dgl.learning.columns.cells import Columns
 from sgc_dgl.learning.columns.copies import label_copies
 from sgc_dgl.learning.columns.encoder import ColumnEncoder
-from sgc_dgl.learning.matrix import FeatureMatrix, Features, as_dense, check_features, is_frame
+from sgc_dgl.learning.columns.inference import read_columns
+from sgc_dgl.learning.matrix import FeatureMatrix, Features, as_dense, check_features, is_table
 from sgc_dgl.learning.numeric import NumericTransformer
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class FeatureReader:
         """Return the reader, and what it makes of `feat`."""
         if feat is None:
             return cls(), None
-        if is_frame(feat):
-            frame: DataFrame = feat
-            reader = cls(encoder=ColumnEncoder(keep_tails=True).fit(frame), names=list(map(str, frame.columns)))
-            return reader, reader.read(frame) if reader.has_features else None
+        if is_table(feat):
+            table = read_columns(feat)
+            reader = cls(encoder=ColumnEncoder(keep_tails=True).fit(table), names=list(table.cells))
+            return reader, reader.read(table) if reader.has_features else None
         matrix = check_features(feat)
         transformer = NumericTransformer.fit(matrix, standardize=False)
         return cls(transformer), transformer.transform(matrix)
@@ -65,17 +65,18 @@ class FeatureReader:
             limits[outputs] = np.ravel(as_dense(extremes))[outputs]
         return replace(self, ranges=ranges)
 
-    def read(self, feat: Any, rows: NDArray | slice = slice(None)) -> FeatureMatrix:
+    def read(self, feat: Any, rows: NDArray | None = None) -> FeatureMatrix:
         """The matrix of a reader that `has_features`, or some of its rows."""
         if feat is None:
             raise ValueError("feat is None, but this model was fitted with features. Pass the same columns.")
         if self.encoder is not None:
-            matrix = self.encoder.transform((feat if is_frame(feat) else self._as_frame(feat)).iloc[rows])
+            table = Columns.of(feat, self.encoder.kinds_) if is_table(feat) else self._as_table(feat)
+            matrix = self.encoder.transform(table if rows is None else table.take(rows))
         else:
             assert self.transformer is not None
             matrix = check_features(feat)
             _check_width(matrix, self.transformer.n_columns)
-            matrix = self.transformer.transform(matrix if isinstance(rows, slice) else matrix[rows])
+            matrix = self.transformer.transform(matrix if rows is None else matrix[rows])
         if self.ranges is None:
             return matrix
         if isinstance(matrix, np.ndarray):
@@ -96,17 +97,15 @@ class FeatureReader:
         """The DataFrame's feature columns that alone give the `labels` of `nodes`."""
         if self.encoder is None or labels.ndim > 1:
             return []
-        frame: DataFrame = feat
-        is_feature = [name in self.encoder.kinds_ for name in self.names or ()]
-        return label_copies(frame.iloc[nodes, is_feature], labels, np.arange(len(nodes)), numeric=numeric)
+        table = Columns.of(feat, self.encoder.kinds_).take(nodes)
+        copies = label_copies(table, labels, np.arange(len(nodes)), numeric=numeric)
+        return [name for name in copies if name in self.encoder.kinds_]
 
-    def _as_frame(self, feat: Features) -> "DataFrame":
+    def _as_table(self, feat: Features) -> Columns:
         """A matrix has no names, so its columns are taken in the order of the DataFrame that `fit` was given."""
-        from pandas import DataFrame
-
-        matrix = check_features(feat)
-        _check_width(matrix, len(self.names or ()))
-        return DataFrame(as_dense(matrix), columns=self.names)
+        matrix, names = as_dense(check_features(feat)), self.names or []
+        _check_width(matrix, len(names))
+        return Columns(dict(zip(names, map(pa.array, matrix.T), strict=True)), len(matrix))
 
 
 def _check_width(matrix: FeatureMatrix, width: int) -> None:

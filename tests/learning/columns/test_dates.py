@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sgc_dgl.learning.columns.dates import AmbiguousDates, parse_dates
+from sgc_dgl.learning.columns.dates import are_dates
+from sgc_dgl.learning.columns.spec import ColumnSpec
+from sgc_dgl.questions import Question
 
 SPELLINGS = [
     "%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%m-%d-%y", "%d %b %Y", "%d-%b-%y", "%B %d, %Y",
@@ -15,6 +17,10 @@ SPELLINGS = [
     "%Y\u5e74%m\u6708%d\u65e5",
 ]  # fmt: skip
 MOMENTS = st.lists(st.datetimes(datetime(1970, 1, 1), datetime(2060, 1, 1)), max_size=4)
+
+
+def parse_dates(cells, day_first=None):
+    return ColumnSpec("x", "date", day_first=day_first).values(cells)[:, 0]
 
 
 def seconds(*fields):
@@ -43,7 +49,7 @@ def test_spellings_may_be_mixed():
 
 
 def test_the_order_is_asked_for_only_where_no_cell_tells():
-    with pytest.raises(AmbiguousDates, match="day_first=True"):
+    with pytest.raises(Question, match="day_first=True"):
         parse_dates(pa.array(["01/02/2024"]))
     assert parse_dates(pa.array(["01/02/2024"]), day_first=True)[0] == seconds(2024, 2, 1)
     assert parse_dates(pa.array(["01/02/2024"]), day_first=False)[0] == seconds(2024, 1, 2)
@@ -51,6 +57,6 @@ def test_the_order_is_asked_for_only_where_no_cell_tells():
     assert parse_dates(pa.array(["02/02/2024"]))[0] == seconds(2024, 2, 2)
 
 
-@pytest.mark.parametrize("cells", [["2024"], ["2024.01"], ["1.2.10"], ["March"], ["2024-02-31"], ["market 2024"], [""]])
+@pytest.mark.parametrize("cells", [["2024"], ["2024.01"], ["1.2.10"], ["March"], ["2024-02-31"], ["market 2024"]])
 def test_other_text_is_no_date(cells):
-    assert parse_dates(pa.array(cells)) is None
+    assert not are_dates(pa.array(cells)).any()

@@ -165,9 +165,9 @@ def test_a_saved_encoder_gives_the_same_features(frame):
     [
         (lambda frame: frame.drop(columns="city"), "no column 'city'"),
         (lambda frame: pd.concat([frame, frame["age"]], axis=1), "several columns named 'age'"),
-        (lambda frame: frame.assign(age=frame["city"]), "'age' .* holds '"),
-        (lambda frame: frame.assign(member="perhaps"), "'member' .* holds 'perhaps'"),
-        (lambda frame: frame.assign(position="1, 2"), "'position' must hold 3 numbers"),
+        (lambda frame: frame.assign(age=frame["city"]), "'age': 'Lima' is no number"),
+        (lambda frame: frame.assign(member="perhaps"), "'member': 'perhaps' is no yes/no"),
+        (lambda frame: frame.assign(position="1, 2"), "'position': each cell must hold 3 numbers"),
     ],
 )
 def test_a_table_that_does_not_fit_is_refused(frame, change, message):

@@ -64,6 +64,7 @@ KINDS = {
     ],
     "text": [
         NAMES,
+        [",".join(map(str, np.random.default_rng(row).integers(80, 140, 2 + (row < 15)))) for row in ROWS],
         [*NAMES[:-5], "90210", "10001", "60601", "73301", "94105"],
         ["|".join(tag for bit, tag in enumerate("abcdef") if row >> bit & 1) for row in ROWS],
         [[f"tag{row % 17}", "red", "big"][: 1 + row % 3] for row in ROWS],
@@ -128,15 +129,15 @@ def test_numbers_that_name_things_are_categories(name):
     assert fit(cycle(17, 4, 950), name).kinds_ == {name: "category"}
 
 
-def test_words_among_numbers_are_gaps_and_are_listed():
-    encoder = fit([*map(str, range(5, 60)), "unknown", "-"])
-    assert encoder.gap_words_ == {"x": ["-", "unknown"]}
+def test_words_among_numbers_are_missing_values():
+    frame = pd.DataFrame({"x": [*map(str, range(5, 60)), "unknown", "-"]})
+    assert ColumnEncoder().fit_transform(frame)[:, 1].tolist() == [0] * 55 + [1, 1]
 
 
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        ([*map(str, range(5, 60)), "about 7"], "'x' .* holds 'about 7'"),
+        ([*map(str, range(5, 60)), "about 7"], "'x': 'about 7' is no number"),
         (["1.234", "2.500", "3.125", "1,5"], "'1.234' may have decimals or thousands"),
         (["1,234", "2,500", "17"], "'1,234' may have decimals or thousands"),
         (["1.5", "2,5", "17"], "'2,5' has another decimal mark than '1.5'"),

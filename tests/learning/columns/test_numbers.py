@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sgc_dgl.learning.columns.decimals import AmbiguousNumbers, find_decimal
-from sgc_dgl.learning.columns.numbers import is_missing, parse_numbers, parse_vectors
+from sgc_dgl.learning.columns.decimals import find_decimal
+from sgc_dgl.learning.columns.numbers import is_missing, parse_numbers
+from sgc_dgl.learning.columns.spec import read_vectors
+from sgc_dgl.questions import Question
 
 NAN = np.nan
 
@@ -65,9 +67,9 @@ def test_the_decimal_mark_is_what_the_cells_tell(cells, options, mark):
     ],
 )
 def test_a_doubtful_decimal_mark_is_not_guessed(cells, options, index):
-    with pytest.raises(AmbiguousNumbers, match=cells[index]) as doubt:
+    with pytest.raises(Question, match=cells[index]) as doubt:
         find_decimal(pa.array(cells), **options)
-    assert doubt.value.index == index
+    assert doubt.value.cell == cells[index]
 
 
 def test_missing_markers():
@@ -78,6 +80,6 @@ def test_missing_markers():
 
 def test_vectors():
     cells = pa.array(["0.5, 1", "[2  3]", "NA", "{4,5}", "6;7"])
-    np.testing.assert_array_equal(parse_vectors(cells), [[0.5, 1], [2, 3], [NAN, NAN], [4, 5], [6, 7]])
+    np.testing.assert_array_equal(read_vectors(cells), [[0.5, 1], [2, 3], [NAN, NAN], [4, 5], [6, 7]])
     for others in ["1 2", "1 2 3"], ["1", "2"], ["a b", "c d"], ["1 2"] * 20 + ["1 x"], [""]:
-        assert parse_vectors(pa.array(others)) is None
+        assert read_vectors(pa.array(others)) is None

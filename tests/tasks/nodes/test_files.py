@@ -116,7 +116,11 @@ def test_format_3(name, monkeypatch):
     """Between them, these files blend every kind of head. No constant of the search may change what they predict."""
     for module in [module for key, module in sys.modules.items() if re.match(r"sgc_dgl\.(tasks\.nodes|learning)", key)]:
         for constant, value in list(vars(module).items()):
-            if constant.isupper() and type(value) in (int, float) and constant not in ("FORMAT", "GAP", "_UNSEEN"):
+            if (
+                constant.isupper()
+                and type(value) in (int, float)
+                and constant not in ("FORMAT", "MISSING_CODE", "_UNSEEN")
+            ):
                 monkeypatch.setattr(module, constant, value * 2)
     model = (NodeRegressor if name == "regressor" else NodeClassifier).load(SAVED / f"format3-{name}.safetensors")
     errors = abs(kept_predictions(model, name) - np.loadtxt(SAVED / f"format3-{name}.txt"))

@@ -1,5 +1,7 @@
-"""Reading a column of numbers, yes/no, dates or vectors as numbers, whether its cells are typed or are text."""
+"""What a column holds, and how its cells become numbers, whether they are typed or are text."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,71 +10,67 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from sgc_dgl.learning.columns.cells import Text, is_date_type, is_list_type, is_map_type, is_number_type, matches
-from sgc_dgl.learning.columns.dates import AmbiguousDates, as_seconds, find_day_first
-from sgc_dgl.learning.columns.decimals import AmbiguousNumbers, find_decimal
-from sgc_dgl.learning.columns.numbers import parse_numbers, parse_vectors
+from sgc_dgl.learning.columns.cells import Text, is_date_type, is_list_type, is_map_type, is_number_type
+from sgc_dgl.learning.columns.dates import as_seconds, find_day_first
+from sgc_dgl.learning.columns.decimals import find_decimal
+from sgc_dgl.learning.columns.numbers import matches, parse_numbers, parse_vectors
+from sgc_dgl.questions import Choice, Question
 
+SCALARS = ("number", "code", "yes/no", "date")  # A code is a number that is also taken as a category.
 YES = ("yes", "y", "true", "t", "on", "1", "1.0", "ja", "wahr", "oui", "vrai", "si", "s\u00ed", "sim")
 NO = ("no", "n", "false", "f", "off", "0", "0.0", "nein", "falsch", "non", "faux", "nee", "n\u00e3o")
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 @dataclass
-class Column:
-    """A column's kind, and what its cells have told about their spelling."""
+class ColumnSpec:
+    """A column's kind, and what its cells have told about their spelling. It is the same for files and DataFrames."""
 
     name: str
-    kind: str  # "number", "yes/no", "date", "vector", "category", "text", or "code": a number and a category
+    kind: str  # one of SCALARS, "vector", "category" or "text"
     decimal: str | None = None  # of numbers
     day_first: bool | None = None  # of dates
     length: int = 1  # of vectors
-    gap_words: list[str] = field(default_factory=list)  # such as "unknown", among numbers or dates
+    missing_words: list[str] = field(default_factory=list)  # such as "unknown", among numbers or dates
+    unused: str | None = None  # why it is no feature
+
+    def is_typed(self, cells: pa.Array) -> bool:
+        """Whether the cells of a scalar need no parsing."""
+        return is_date_type(cells) if self.kind == "date" else is_number_type(cells) or cells.type == pa.bool_()
 
     def values(self, cells: pa.Array) -> NDArray | sp.csr_array:
-        """(N, length) numbers, with NaN for gaps. Dates are seconds since 1970."""
+        """(N, length) numbers, with NaN for missing values. Dates are seconds since 1970."""
         if self.kind == "vector":
             return self._vectors(cells)
-        if self.kind == "date" and is_date_type(cells):
+        if not self.is_typed(cells):
+            text = Text.of(cells)
+            values = self.parse(text.distinct)
+            self.refuse_strays(text.distinct.filter(np.isnan(values)))
+            return text.spread(values)[:, None]
+        if self.kind == "date":
             return _typed_seconds(cells)[:, None]
-        if self.kind != "date" and pa.types.is_boolean(cells.type):
-            cells = cells.cast(pa.int8())
-        if self.kind != "date" and is_number_type(cells):
-            return cells.to_numpy(zero_copy_only=False)[:, None]
-
-        text = Text.of(cells)
-        values = self.parse(text.distinct)
-        is_gap_word = pc.is_in(text.distinct, pa.array(self.gap_words, text.distinct.type))
-        strays = np.flatnonzero(np.isnan(values) & ~is_gap_word.to_numpy(zero_copy_only=False))
-        if len(strays):
-            raise ValueError(
-                f"Column {self.name!r} is of the kind {self.kind}, but holds {text.distinct[strays[0]].as_py()!r:.60}. "
-                f"Correct or empty that cell, or leave the column out."
-            )
-        return text.spread(values)[:, None]
+        return (cells.cast(pa.int8()) if cells.type == pa.bool_() else cells).to_numpy(zero_copy_only=False)[:, None]
 
     def parse(self, text: pa.Array) -> NDArray[np.float64]:
         """Each cell's value, or NaN where it is not of this kind."""
         if self.kind == "yes/no":
             return parse_yes_no(text)
-        if self.kind == "number":
-            return parse_numbers(text, self.find_decimal(text) or ".")
-        return as_seconds(text, self.find_day_first(text))
+        if self.kind == "date":
+            return as_seconds(text, find_day_first(text, earlier=self.day_first))
+        return parse_numbers(text, self.find_decimal(text) or ".")
 
     def find_decimal(self, text: pa.Array) -> str | None:
         """The decimal mark that the cells tell, or else the earlier one. None where it does not matter."""
         if self.decimal != "," and not matches(text, ",").any():  # Most columns need no more.
             return "." if matches(text, r"\.").any() else self.decimal
-        try:
-            return find_decimal(text, usual=self.decimal or ".", elsewhere=self.decimal)
-        except AmbiguousNumbers as doubt:
-            raise ValueError(f"Column {self.name!r}: {doubt}") from None
+        return find_decimal(text, usual=self.decimal or ".", elsewhere=self.decimal)
 
-    def find_day_first(self, text: pa.Array) -> bool | None:
-        try:
-            return find_day_first(text, earlier=self.day_first)
-        except AmbiguousDates as doubt:
-            raise AmbiguousDates(f"Column {self.name!r}: {doubt}") from None
+    def refuse_strays(self, strays: pa.Array) -> None:
+        """`strays` are cells that are not of this kind. Only `missing_words` may be."""
+        if others := set(strays.to_pylist()) - set(self.missing_words):
+            cell = min(others)
+            choices = Choice("if it is a missing value", missing=cell), Choice(ignore=self.name)
+            raise Question(f"{cell!r:.60} is no {self.kind}. Correct or empty that cell.", *choices, cell=cell)
 
     def _vectors(self, cells: pa.Array) -> NDArray | sp.csr_array:
         if is_map_type(cells):
@@ -81,8 +79,18 @@ class Column:
         if vectors is None and not len(Text.of(cells).distinct):
             return np.full((len(cells), self.length), np.nan, np.float32)
         if vectors is None or vectors.shape[1] != self.length:
-            raise ValueError(f"Column {self.name!r} must hold {self.length:,} numbers in each cell, as in training.")
+            raise Question(f"each cell must hold {self.length:,} numbers, as in training.")
         return vectors
+
+
+@contextmanager
+def naming_column(name: str) -> Iterator[None]:
+    """For the cells of a DataFrame, where the reader's keywords are no answer."""
+    try:
+        yield
+    except Question as doubt:
+        advice = " To settle it, convert the column to its type." if doubt.choices else ""
+        raise ValueError(f"Column {name!r}: {doubt.problem}{advice}") from None
 
 
 def parse_yes_no(text: pa.Array) -> NDArray[np.float64]:
@@ -106,9 +114,9 @@ def read_vectors(cells: pa.Array) -> NDArray | None:
     vectors = items.to_numpy(zero_copy_only=False).reshape(is_present.sum(), -1)
     if is_present.all():
         return vectors
-    with_gaps = np.full((len(cells), vectors.shape[1]), np.nan, np.result_type(vectors.dtype, np.float32))
-    with_gaps[is_present] = vectors
-    return with_gaps
+    padded = np.full((len(cells), vectors.shape[1]), np.nan, np.result_type(vectors.dtype, np.float32))
+    padded[is_present] = vectors
+    return padded
 
 
 def sparse_rows(cells: pa.MapArray, length: int | None = None) -> sp.csr_array:
