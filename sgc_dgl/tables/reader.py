@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial, reduce
 
 from sgc_dgl.tables.data import GraphData
-from sgc_dgl.tables.files import Input, as_inputs, open_graph, open_nodes, open_table
+from sgc_dgl.tables.files import Input, as_inputs, open_graph, open_table
+from sgc_dgl.tables.files.nodes import open_nodes
 from sgc_dgl.tables.graph import false_rows
 from sgc_dgl.tables.graph.assembly import assemble
 from sgc_dgl.tables.graph.edges import adjacency, look_up_edges

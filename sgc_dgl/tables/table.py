@@ -1,7 +1,7 @@
 """The form that every file is given: columns of cells, which know their file and their rows."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -63,29 +63,6 @@ class Table:
         columns = pa.concat_tables(parts).columns
         return replace(blocks[0], columns=columns, rows=np.concatenate([block.rows for block in blocks]))
 
-    @classmethod
-    def stack(cls, tables: Sequence["Table"], keys: Sequence[Mapping[Hashable, int]]) -> "Table":
-        """Several files, one below the other. Columns with the same key are one, and null where a file lacks them."""
-        if len(tables) == 1:
-            return tables[0]
-        starts = ROWS_PER_FILE * np.cumsum([0, *(len(table.sources) for table in tables[:-1])])
-        rows = [table.rows + start for table, start in zip(tables, starts, strict=True)]
-        names, columns = list[str](), []
-        for key in dict.fromkeys(key for own in keys for key in own):
-            parts = [table.column(own[key]) if key in own else None for table, own in zip(tables, keys, strict=True)]
-            names.append(next((part.names[0] for part in parts if part and part.names), str(len(names))))
-            columns.append(
-                _one_below_the_other(
-                    [part.columns[0] if part else pa.nulls(len(own)) for part, own in zip(parts, rows, strict=True)]
-                )
-            )
-        sources = [source for table in tables for source in table.sources]
-        origins = {position: np.concatenate([own, *rows[1:]]) for position, own in tables[0].origins.items()}
-        has_names = any(table.names for table in tables)
-        return cls(
-            sources, names if has_names else None, columns, np.concatenate(rows), origins, tables[0].first_position
-        )
-
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -96,27 +73,8 @@ class Table:
 
     def column(self, position: int) -> "Table":
         """One column, which knows the rows that its own cells came from."""
-        names = self.names and [self.names[position]]
-        return Table(
-            self.sources,
-            names,
-            [self.columns[position]],
-            self.origins.get(position, self.rows),
-            first_position=-position,
-        )
-
-    def files(self) -> Iterator["Table"]:
-        """The files that `stack` was given, with its columns."""
-        bounds = self.rows.searchsorted(ROWS_PER_FILE * np.arange(len(self.sources) + 1))
-        for source, start, stop in zip(self.sources, bounds, bounds[1:], strict=False):
-            yield replace(self[start:stop], sources=[source], rows=self.rows[start:stop] % ROWS_PER_FILE)
-
-    def keys(self, id: int | None = None) -> dict[Hashable, int]:
-        """The columns by what makes them the same in two files: a name, or else a place. The `id` goes by its role."""
-        names = [plain(name) for name in self.names] if self.names else [None] * self.width
-        is_telling = [name is not None and len(self._positions[name]) <= 1 for name in names]
-        keys = [name if is_telling[position] else (name, position, self.width) for position, name in enumerate(names)]
-        return {None if position == id else key: position for position, key in enumerate(keys)}
+        rows = self.origins.get(position, self.rows)
+        return Table(self.sources, [str(self.name(position))], [self.columns[position]], rows)
 
     @property
     def path(self) -> str:
@@ -165,7 +123,7 @@ class Table:
     def named(self, *names: str) -> int | None:
         """The column with the first of `names` that there is. Case and punctuation only settle a tie."""
         for name in names:
-            found = self._positions.get(plain(name), [])
+            found = self.positions_by_name.get(plain(name), [])
             found = [position for position in found if self.name(position) == name] or found
             if len(found) > 1:
                 raise ValueError(f"{self.path} has more than one column named {name!r}. Rename or delete the others.")
@@ -173,21 +131,20 @@ class Table:
                 return found[0]
         return None
 
-    def holds(self, column: Column | None) -> bool:
-        is_in_range = (
-            column is not None and is_position(column) and -self.width <= int(column) < self.width - self.first_position
-        )
-        return is_in_range or (isinstance(column, str) and self.named(column) is not None)
-
-    def find(self, column: Column, keyword: str) -> int:
-        """The position of the column that the user gave for `keyword`."""
+    def position(self, column: Column | None) -> int | None:
+        """That of a column as the user gives it, if there is such a column."""
         if isinstance(column, str) and (position := self.named(column)) is not None:
             return position
         width = self.width - self.first_position
-        if is_position(column) and -width <= int(column) < width:
-            return self.first_position + int(column) % width
+        is_in_range = column is not None and is_position(column) and -width <= int(column) < width
+        return self.first_position + int(column or 0) % width if is_in_range else None
+
+    def find(self, column: Column, keyword: str) -> int:
+        """The position of the column that the user gave for `keyword`."""
+        if (position := self.position(column)) is not None:
+            return position
         there = f"its columns are {listing(self.names, most=20)}" if self.names else "it has no header"
-        way_out = Choice(f"with a name or a position, from 0 to {width - 1} (or -1 for the last)", **{keyword: ...})
+        way_out = Choice("with a name or a position, where 0 is the first and -1 the last", **{keyword: ...})
         raise Question(f"{self.path} has no column {column!r}: {there}.", way_out)
 
     def where(self, index: int | np.integer, named: bool = False) -> str:
@@ -212,7 +169,7 @@ class Table:
             raise self.error(row, f"in column {self.name(0)!r}, {doubt.problem}", *doubt.choices) from None
 
     @cached_property
-    def _positions(self) -> dict[str, list[int]]:
+    def positions_by_name(self) -> dict[str, list[int]]:
         positions = defaultdict(list)
         for position, name in enumerate(self.names or ()):
             for spelling in spellings(name):
@@ -249,14 +206,6 @@ class Blocks:
 
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             return list(progress_bar("Reading", results(pool), unit=" blocks"))
-
-
-def _one_below_the_other(parts: list[pa.Array | pa.ChunkedArray]) -> pa.ChunkedArray:
-    """In one type, which is text if there is no other."""
-    try:
-        return pa.concat_tables([pa.table([cells], [""]) for cells in parts], promote_options="permissive")[0]
-    except pa.ArrowException:
-        return pa.chunked_array(list(map(as_text, parts)))
 
 
 def is_position(column: Column) -> bool:

@@ -85,7 +85,7 @@ def test_integer_ids_are_in_numeric_order_and_never_a_size(read):
         (NODES + ",1,2,cat\n", {}, r"row 7: the id is empty"),
         (NODES + "x" * 10_001 + ",1,2,cat\n", {}, r"row 7: the id is over 10,000 bytes"),
         (NODES, {"label": "kind"}, r"no column 'kind': its columns are 'id', 'age', 'score', 'label'"),
-        (NODES, {"label": 4}, r"no column 4.*from 0 to 3"),
+        (NODES, {"label": 4}, r"no column 4.*0 is the first"),
         (NODES, {"label": 0}, r"column 'id' cannot play two parts"),
         (without_header(NODES), {"label": "kind"}, r"no column 'kind': it has no header"),
     ],

@@ -15,6 +15,7 @@ from sgc_dgl.tables.graph.features import read_numbers
 from sgc_dgl.tables.graph.index import IdIndex
 from sgc_dgl.tables.layout import Options
 from sgc_dgl.tables.roles.edges import EdgeList
+from sgc_dgl.tables.stacking import stack
 from sgc_dgl.tables.table import Table
 
 Ask = Callable[[str], Question]  # from an end that is no id to what can be done about it
@@ -41,7 +42,7 @@ def look_up_edges(
         refuse_row_of_counts(edges, len(index.ids), n_edges, options)
         pairs += own_pairs
         weights += [] if edges.weight is None else [Table.of_blocks(own_weights)]
-    return np.concatenate(pairs), Table.stack(weights, [{"weight": 0}] * len(weights)) if weights else None
+    return np.concatenate(pairs), stack(weights, [{"weight": 0}] * len(weights)) if weights else None
 
 
 def _look_up(

@@ -14,6 +14,7 @@ from sgc_dgl.tables.files.graphs import GraphFile
 from sgc_dgl.tables.graph.nodes import Nodes
 from sgc_dgl.tables.layout import NodeRoles, Options
 from sgc_dgl.tables.roles.edges import EdgeList
+from sgc_dgl.tables.stacking import unstack
 from sgc_dgl.tables.table import ROWS_PER_FILE, Table
 
 _TOTALS = ("total", "totals", "total:", "sum", "grand total")
@@ -37,16 +38,10 @@ def refuse_false_nodes(
     ends = pairs.view(np.int32)  # The halves of a pair.
     label = None if roles.label is None else nodes.table.name(roles.label)
     for part in parts:
-        for file in (file for file in part.table.files() if file.separator):
-            others = [
-                position for position in range(file.width) if position != part.id and file.name(position) != label
-            ]
-            _refuse_short_rows(file, others)
-            numeric = [
-                position
-                for position in others[:20]
-                if not file.is_row_number(position, part.id) and _holds_numbers(file, position)
-            ]
+        for file in filter(lambda file: file.separator, unstack(part.table)):
+            features = [at for at in range(file.width) if at != part.id and file.name(at) != label]
+            numeric = [at for at in features[:20] if not file.is_row_number(at, part.id) and _holds_numbers(file, at)]
+            _refuse_short_rows(file, features)
             _refuse_first_and_last(file, part.id, numeric, lambda id: nodes.index.find(id)[0] not in ends, options)
     if len(parts) > 1:
         _refuse_respelt_ids(nodes, ends)

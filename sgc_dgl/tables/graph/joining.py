@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from sgc_dgl.tables.cells import canonical
 from sgc_dgl.tables.graph.nodes import Nodes
+from sgc_dgl.tables.stacking import column_keys, stack
 from sgc_dgl.tables.table import Table
 
 
 def join(left: Nodes, right: Nodes) -> Nodes:
     """The nodes and the columns of both. Where both have a cell for a node, the two must agree."""
-    left_keys, right_keys = left.table.keys(left.id), right.table.keys(right.id)
-    kept = [position for position in range(right.table.width) if not right.table.is_row_number(position, right.id)]
-    right_keys = {key: position for key, position in right_keys.items() if position in kept}
-    both = Table.stack([left.table, right.table], [left_keys, right_keys])
+    left_keys, right_keys = column_keys(left.table, left.id), column_keys(right.table, right.id)
+    right_keys = {key: at for key, at in right_keys.items() if not right.table.is_row_number(at, right.id)}
+    both = stack([left.table, right.table], [left_keys, right_keys])
 
     # Each node has a first row in `both`, and a last one, which differs only if it is in both tables.
     found, n_left = left.index.find(right.table.text(right.id)), len(left.table)

@@ -18,7 +18,7 @@ from sgc_dgl.questions import Choice, Question
 from sgc_dgl.tables.cells import canonical, composed, fold, listing
 from sgc_dgl.tables.graph.features import read_numbers
 from sgc_dgl.tables.layout import Options, Task
-from sgc_dgl.tables.table import Table
+from sgc_dgl.tables.table import Table, is_position
 
 MAX_LABEL_CHARACTERS = 500
 NO_LABEL = MISSING | {".", "unknown", "unlabelled", "unlabeled"}
@@ -145,7 +145,7 @@ def _are_quantities(column: Table, classes: pa.Array, n_labelled: int) -> bool:
     if len(classes) > min(_MANY_CLASSES, n_labelled / 2):
         return True
     has_no_holes = np.nanmax(parse_numbers(classes)) <= len(classes)
-    if has_no_holes and (column.names is None or column.is_named(0, _CLASS_NAMES)):
+    if has_no_holes and (is_position(column.name(0)) or column.is_named(0, _CLASS_NAMES)):
         return False
     problem = f"the {len(classes):,} different whole numbers in column {column.name(0)!r} may be classes or quantities."
     raise Question(f"{column.path}: {problem}", Choice(task="classes"), Choice(task="numbers"))

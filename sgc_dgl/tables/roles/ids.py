@@ -12,7 +12,7 @@ from sgc_dgl.tables.cells import canonical, has_fractions
 from sgc_dgl.tables.files.header import Clues
 from sgc_dgl.tables.files.tidy import COMMENT_MARKS
 from sgc_dgl.tables.layout import Options
-from sgc_dgl.tables.roles.edges import end_candidates
+from sgc_dgl.tables.roles.ends import end_candidates
 from sgc_dgl.tables.roles.nodes import positions_now
 from sgc_dgl.tables.table import Table
 
@@ -32,13 +32,13 @@ class IdCandidates:
 
         The user's columns are sought in the joined table later. Here only the first table must have `id`.
         """
-        if options.id is not None and (is_first or nodes.holds(options.id)):
+        if options.id is not None and (is_first or nodes.position(options.id) is not None):
             return cls(nodes, [nodes.find(options.id, "id")])
         if options.like and (known := positions_now(nodes, options.like).get(options.like.columns.id)) is not None:
             return cls(nodes, [known])
-        ignored = {nodes.find(column, "ignore") for column in options.ignore if nodes.holds(column)}
+        ignored = set(map(nodes.position, options.ignore))
         free = [position for position in range(nodes.width) if position not in ignored] or [0]
-        label = nodes.find(options.label, "label") if nodes.holds(options.label) else None
+        label = nodes.position(options.label)
         if label is not None and nodes.width == 1:
             raise Question(f"{nodes.path} has one column, and so no ids. Add a column of the ids that the edges use.")
         free = [position for position in free if position != label or nodes.is_named(position, names.IDS)] or free
