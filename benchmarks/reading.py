@@ -26,7 +26,11 @@ print(time.perf_counter() - start, graph.nnz)
 """
 OURS = """
 data = read_graph(folder / "edges.csv", folder / "nodes.csv")
-graph, features = data.graph, getattr(data, "features", None)
+graph, features = data.graph, data.features
+"""
+IN_PARTS = """
+data = read_graph(sorted(folder.glob("edges-*.csv")), sorted(folder.glob("nodes-*.csv")))
+graph, features = data.graph, data.features
 """
 PANDAS = """
 nodes = pandas.read_csv(folder / "nodes.csv", dtype={"id": str}, index_col="id")
@@ -52,15 +56,18 @@ def mixed_columns(size, random):
 
 
 def write_graph(folder, n_nodes, n_edges, is_mixed):
-    """Two CSV files with text ids, in no order. The edges are uniform, since their pattern does not affect reading."""
+    """Two CSV files with text ids, in no order, and each also in ten parts. The edges are uniform."""
     random = np.random.default_rng(0)
     ids = pa.array([f"user_{number:x}" for number in random.choice(2**26, n_nodes, replace=False)])
     columns = mixed_columns(n_nodes, random) if is_mixed else [random.normal(size=n_nodes).round(3)]
     nodes = {"id": ids, **{f"x{i}": cells for i, cells in enumerate(columns)}, "label": np.arange(n_nodes) % 7}
     edges = {end: ids.take(random.integers(n_nodes, size=n_edges)) for end in ("source", "target")}
     folder.mkdir(parents=True)
-    for name, table in {"nodes.csv": nodes, "edges.csv": edges}.items():
-        pyarrow.csv.write_csv(pa.table(table), folder / name, pyarrow.csv.WriteOptions(quoting_style="none"))
+    for role, table in ("nodes", pa.table(nodes)), ("edges", pa.table(edges)):
+        size = len(table) // 10
+        parts = {f"{role}-{part}.csv": table[part * size : (part + 1) * size] for part in range(10)}
+        for name, rows in {f"{role}.csv": table, **parts}.items():
+            pyarrow.csv.write_csv(rows, folder / name, pyarrow.csv.WriteOptions(quoting_style="none"))
 
 
 def time_readers(folder, readers, rounds):
@@ -82,10 +89,14 @@ def main():
     parser.add_argument("parts", nargs="*", default=["edges", "nodes"])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="keep the generated files here, for the next run")
-    parser.add_argument("--beside", type=Path, help="another checkout of the project, to time on the edge lists")
+    parser.add_argument("--beside", type=Path, help="another checkout of the project, to time too")
     args = parser.parse_args()
 
-    readers = {"`read_graph`": [OURS], f"pandas {pd.__version__} and SciPy": [PANDAS]}
+    readers = {
+        "`read_graph`": [OURS],
+        "from ten files each": [IN_PARTS],
+        f"pandas {pd.__version__} and SciPy": [PANDAS],
+    }
     beside = {"`read_graph` of the other checkout": [OURS, args.beside.resolve()]} if args.beside else {}
     print_header("Files", "Reader", "Seconds", "Peak GB")
     with tempfile.TemporaryDirectory() as scratch:
@@ -96,7 +107,7 @@ def main():
                 folder = Path(args.folder or scratch).resolve() / name
                 if not folder.exists():
                     write_graph(folder, n_nodes, n_edges, is_mixed=part == "nodes")
-                time_readers(folder, readers | beside if part == "edges" else readers, args.rounds)
+                time_readers(folder, readers | beside, args.rounds)
 
 
 if __name__ == "__main__":

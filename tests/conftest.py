@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -13,6 +14,11 @@ if not torch.cuda.is_available():
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """On Python 3.10, pyarrow searches all objects that are not frozen each time that it parses text."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -103,7 +103,7 @@ class Table:
         return self.names[position] if self.names and self.names[position] else position - self.first_position
 
     def is_nearly_distinct(self, position: int) -> bool:
-        glances = (self.text(position, first) for first in (100, 10_000, None))  # The first two rule out most columns.
+        glances = (self.text(position, first) for first in (100, 10_000, 100_000))  # The first rules out most.
         return all(pc.count_distinct(text).as_py() >= 0.8 * len(text) for text in glances)
 
     def is_row_number(self, position: int, id: int) -> bool:
@@ -193,19 +193,24 @@ class Blocks:
         first = next(iter(self.loaders()))()
         return first[np.arange(min(len(first), SAMPLE_EDGES))]  # A slice would keep the whole block in memory.
 
-    def map(self, function: Callable[[Table], Result]) -> list[Result]:
-        """Load each block and apply `function`, on all cores."""
+    def jobs(self, function: Callable[[Table], Result]) -> Iterator[Callable[[], Result]]:
+        """For each block, loading it and applying `function`."""
+        return (partial(lambda load: function(load()), loader) for loader in self.loaders())
 
-        def results(pool: ThreadPoolExecutor) -> Iterator[Result]:
-            running: deque[Future[Result]] = deque()
-            for loader in self.loaders():
-                running.append(pool.submit(lambda load: function(load()), loader))
-                if len(running) > 2 * pa.cpu_count():
-                    yield running.popleft().result()
-            yield from (future.result() for future in running)
 
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            return list(progress_bar("Reading", results(pool), unit=" blocks"))
+def run_all(jobs: Iterable[Callable[[], Result]]) -> list[Result]:
+    """On all cores. Only a few jobs are taken ahead, since each holds a block of text."""
+
+    def results(pool: ThreadPoolExecutor) -> Iterator[Result]:
+        running: deque[Future[Result]] = deque()
+        for job in jobs:
+            running.append(pool.submit(job))
+            if len(running) > 2 * pa.cpu_count():
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(progress_bar("Reading", results(pool), unit=" blocks"))
 
 
 def is_position(column: Column) -> bool:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from sgc_dgl.cli.figures.drawing import draw_shares, save
+from sgc_dgl.cli.figures.drawing import draw_shares, legible, save
 from sgc_dgl.cli.figures.errors import draw_confusion, draw_precision_and_recall, draw_predicted_against_true
 from sgc_dgl.cli.predictions import Predictions
 from sgc_dgl.cli.summary import SCORES, Metrics, contenders
@@ -29,6 +29,8 @@ def draw_training(path: Path, metrics: Metrics, truth: NDArray, predictions: Pre
         rows.insert(0, [partial(_draw_scores, metrics=metrics), *_error_panels(metrics, truth, predictions)])
 
     figure = Figure(figsize=(5 + 4.5 * len(rows[0]), 6 * len(rows) - 2), layout="constrained")
+    figure.get_layout_engine().set(w_pad=0.15, h_pad=0.1)  # type: ignore[union-attr, call-arg]
+    figure.suptitle(f"Predicting {legible(metrics['data']['label_column'] or 'the label', 'the label')}", size=15)
     parts = figure.subfigures(len(rows), squeeze=False, height_ratios=[3, 2][: len(rows)], hspace=0.04)
     for panels, part in zip(rows, parts.flat, strict=True):
         for draw, axes in zip(panels, part.subplots(1, len(panels), squeeze=False).flat, strict=True):

@@ -156,7 +156,7 @@ def _parsed(spec: ColumnSpec, cells: pa.Array, read_numbers: Callable[[pa.Array]
             spec.decimal = spec.find_decimal(text.distinct)
         values = text.spread(spec.parse(text.distinct))
     is_missing = np.isnan(values)
-    strays = Text.of(cells.filter(is_missing)).distinct if is_missing.any() else pa.array([], pa.string())
+    strays = Text.of(pc.filter(cells, is_missing)).distinct if is_missing.any() else pa.array([], pa.string())
     spec.missing_words = sorted(cell for cell in strays.to_pylist() if not re.search("[1-9]", cell))
     spec.refuse_strays(strays)
     if spec.kind == "date":

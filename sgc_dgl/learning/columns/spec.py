@@ -45,7 +45,7 @@ class ColumnSpec:
         if not self.is_typed(cells):
             text = Text.of(cells)
             values = self.parse(text.distinct)
-            self.refuse_strays(text.distinct.filter(np.isnan(values)))
+            self.refuse_strays(pc.filter(text.distinct, np.isnan(values)))
             return text.spread(values)[:, None]
         if self.kind == "date":
             return _typed_seconds(cells)[:, None]

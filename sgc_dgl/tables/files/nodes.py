@@ -16,7 +16,7 @@ from sgc_dgl.tables.files.header import Clues
 from sgc_dgl.tables.layout import Options
 from sgc_dgl.tables.names import plain_names
 from sgc_dgl.tables.stacking import column_keys, stack
-from sgc_dgl.tables.table import Table
+from sgc_dgl.tables.table import Table, run_all
 
 
 def open_nodes(
@@ -39,9 +39,8 @@ def open_nodes(
 def _load_nodes(path: str | Table, options: Options) -> Table:
     earlier = (options.like and options.like.columns.names) or []
     given = ["id", "node_id", "label", "split", options.id, options.label, options.split, *options.ignore]
-    table = Table.of_blocks(
-        open_table(path, "nodes", Clues(plain_names([*given, *earlier[:100]])), options).map(lambda block: block)
-    )
+    blocks = open_table(path, "nodes", Clues(plain_names([*given, *earlier[:100]])), options)
+    table = Table.of_blocks(run_all(blocks.loaders()))
     while table.names is None and table.width > 1 and not pc.max(pc.binary_length(table.text(-1))).as_py():
         table = replace(table, columns=table.columns[:-1])  # A separator ends each row.
     heads = [table.text(position, 1000) for position in range(min(table.width, 50)) if table.separator]
@@ -53,16 +52,9 @@ def _load_nodes(path: str | Table, options: Options) -> Table:
 
 
 def _stacked(tables: list[Table]) -> list[Table]:
-    """`tables` is emptied, so that memory never holds the cells twice."""
     groups: dict[frozenset[Hashable], list[Table]] = {}
-    while tables:
-        table = tables.pop(0)
+    for table in tables:
         if table.names is None:  # It is the rest of an earlier file that is as wide.
             table.names = next((first.names for first, *_ in groups.values() if first.width == table.width), None)
         groups.setdefault(frozenset(column_keys(table)), []).append(table)
-    stacks = [stack(group, [column_keys(each) for each in group]) for group in groups.values()]
-    groups.clear()
-    for table in stacks:
-        for position in range(table.width):
-            table.columns[position] = pa.table([table.columns[position]], [""]).combine_chunks()[0]
-    return stacks
+    return [stack(group, [column_keys(table) for table in group]) for group in groups.values()]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, repeat
 
 import numpy as np
 import pyarrow as pa
@@ -116,7 +116,8 @@ class TextFile:
             with io.TextIOWrapper(pa.input_stream(self.path), self.options.encoding) as stream:
                 lines = iter(partial(stream.readline, MAX_ROW_CHARACTERS), "")
                 list(islice(lines, skip))
-                while start := stream.read(size):
+                sizes = chain([size // 4], repeat(size))  # The first block is also loaded alone, as a sample.
+                while start := stream.read(next(sizes)):
                     parts, n_quotes = [start], start.count('"') if '"' in start else 0
                     for line in islice(lines, 10_000):
                         if len(line) == MAX_ROW_CHARACTERS:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from sgc_dgl.learning.columns.cells import Columns
@@ -74,7 +75,10 @@ def _read_features(nodes: Nodes, roles: NodeRoles, options: Options) -> Columns:
         earlier = options.like and options.like.specs[name]
         given = ColumnSpec(name, "category") if position in categories else earlier
         spec, typed = read_feature(table.column(position), name, given, options)
+        table.columns[position] = table.columns[roles.id]  # This frees its text, before the cells are copied.
         specs[name] = replace(spec, kind=earlier.kind, unused=earlier.unused) if earlier else spec
+        if spec.kind == "text":  # A copy of it is the peak, and Arrow would keep what has been freed.
+            pa.default_memory_pool().release_unused()
         cells[name] = typed.take(nodes.order)
         if position in categories:  # Its type then tells the estimators so, in a DataFrame too.
             cells[name] = cells[name].dictionary_encode()

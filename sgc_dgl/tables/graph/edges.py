@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -16,9 +17,18 @@ from sgc_dgl.tables.graph.index import IdIndex
 from sgc_dgl.tables.layout import Options
 from sgc_dgl.tables.roles.edges import EdgeList
 from sgc_dgl.tables.stacking import stack
-from sgc_dgl.tables.table import Table
+from sgc_dgl.tables.table import Table, run_all
 
 Ask = Callable[[str], Question]  # from an end that is no id to what can be done about it
+
+
+class _Found(NamedTuple):
+    """What one block of `edges` holds."""
+
+    edges: EdgeList
+    pairs: NDArray[np.int64]
+    weights: Table | None
+    dropped_rows: NDArray[np.int64]
 
 
 def look_up_edges(
@@ -28,27 +38,24 @@ def look_up_edges(
 
     An undirected edge has its smaller node first. Without a question to `ask`, edges to unknown ids are dropped.
     """
-    pairs, weights = list[NDArray[np.int64]](), []
+    found = run_all(
+        job for edges in edge_lists for job in edges.blocks.jobs(partial(_look_up, edges, index, options, ask))
+    )
+    weights = []
     for edges in edge_lists:
-        own_pairs, own_weights, dropped = zip(
-            *edges.blocks.map(partial(_look_up, edges, index, options, ask)), strict=True
-        )
-        if len(rows := np.concatenate(dropped)):
+        own = [block for block in found if block.edges is edges]
+        if len(rows := np.concatenate([block.dropped_rows for block in own])):
             edges.sample.note(f"dropped {len(rows):,} edges to unknown nodes (row {listing(rows[:5].tolist())}).")
-        if not (n_edges := sum(map(len, own_pairs))):
-            raise ValueError(
-                f"{edges.sample.path}: no edge joins two of the nodes. Check that the files use the same ids."
-            )
+        if not (n_edges := sum(len(block.pairs) for block in own)):
+            raise ValueError(f"{edges.sample.path}: no edge joins two of the nodes. Use the same ids in all files.")
         refuse_row_of_counts(edges, len(index.ids), n_edges, options)
-        pairs += own_pairs
-        weights += [] if edges.weight is None else [Table.of_blocks(own_weights)]
-    return np.concatenate(pairs), stack(weights, [{"weight": 0}] * len(weights)) if weights else None
+        if edges.weight is not None:
+            weights.append(Table.of_blocks([block.weights for block in own if block.weights is not None]))
+    pairs = np.concatenate([block.pairs for block in found])
+    return pairs, stack(weights, [{"weight": 0}] * len(weights)) if weights else None
 
 
-def _look_up(
-    edges: EdgeList, index: IdIndex, options: Options, ask: Ask | None, block: Table
-) -> tuple[NDArray[np.int64], Table | None, NDArray[np.int64]]:
-    """The pairs, the weights and the dropped rows of one block."""
+def _look_up(edges: EdgeList, index: IdIndex, options: Options, ask: Ask | None, block: Table) -> _Found:
     ends = [block.text(end) for end in edges.ends]
     if edges.prefix:
         if (is_taken := pc.starts_with(ends[0], edges.prefix)).true_count:
@@ -71,11 +78,12 @@ def _look_up(
         source, target, block = source[kept], target[kept], block[kept]
     if not options.directed:
         source, target = np.minimum(source, target), np.maximum(source, target)
-    return source.astype(np.int64) << 32 | target, None if edges.weight is None else block.column(edges.weight), dropped
+    weights = None if edges.weight is None else block.column(edges.weight)
+    return _Found(edges, source.astype(np.int64) << 32 | target, weights, dropped)
 
 
 def adjacency(pairs: NDArray[np.int64], weights: Table | None, n_nodes: int, options: Options) -> sparse.coo_array:
-    """One entry for each pair, and one each way if the graph is undirected. `pairs` is sorted in place."""
+    """One entry for each pair, and one each way if the graph is undirected. `pairs` is overwritten."""
     adds_up = options.directed or options.sum_weights
     values = None
     if weights is None:
@@ -91,7 +99,9 @@ def adjacency(pairs: NDArray[np.int64], weights: Table | None, n_nodes: int, opt
         if not adds_up:
             _refuse_conflicts(weights, order, values, is_first)
         values = np.add.reduceat(values, np.flatnonzero(is_first), dtype=np.float64) if adds_up else values[is_first]
-    return _as_matrix(pairs[is_first], values, n_nodes, options.directed)
+    n_distinct = np.count_nonzero(is_first)
+    pairs[:n_distinct] = pairs[is_first]  # The caller still holds `pairs`, so a copy would add to the peak.
+    return _as_matrix(pairs[:n_distinct], values, n_nodes, options.directed)
 
 
 def _as_matrix(pairs: NDArray[np.int64], values: NDArray | None, n_nodes: int, directed: bool) -> sparse.coo_array:

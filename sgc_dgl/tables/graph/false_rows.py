@@ -37,12 +37,17 @@ def refuse_false_nodes(
     """`nodes` were joined from `parts`. A false node is one that no edge names."""
     ends = pairs.view(np.int32)  # The halves of a pair.
     label = None if roles.label is None else nodes.table.name(roles.label)
+
+    def is_alone(id: pa.Array) -> bool:
+        node = nodes.index.find(id)[0]
+        return not any(node in part for part in np.array_split(ends, 64))  # A linked one is soon found.
+
     for part in parts:
         for file in filter(lambda file: file.separator, unstack(part.table)):
             features = [at for at in range(file.width) if at != part.id and file.name(at) != label]
             numeric = [at for at in features[:20] if not file.is_row_number(at, part.id) and _holds_numbers(file, at)]
             _refuse_short_rows(file, features)
-            _refuse_first_and_last(file, part.id, numeric, lambda id: nodes.index.find(id)[0] not in ends, options)
+            _refuse_first_and_last(file, part.id, numeric, is_alone, options)
     if len(parts) > 1:
         _refuse_respelt_ids(nodes, ends)
 
@@ -54,7 +59,7 @@ def _refuse_respelt_ids(nodes: Nodes, ends: NDArray[np.int32]) -> None:
     if is_linked.all():
         return
     alone, linked, words = nodes.order[~is_linked], nodes.order[is_linked], loosely(nodes.ids)
-    twins = pc.index_in(words.filter(~is_linked), words.filter(is_linked)).fill_null(-1).to_numpy()
+    twins = pc.index_in(pc.filter(words, ~is_linked), pc.filter(words, is_linked)).fill_null(-1).to_numpy()
     files, ids = nodes.table.rows // ROWS_PER_FILE, nodes.table.text(nodes.id)
     if (is_respelt := (twins >= 0) & (files[alone] != files[linked[twins]])).any():
         row, twin = alone[is_respelt.argmax()], linked[twins[is_respelt.argmax()]]

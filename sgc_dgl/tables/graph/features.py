@@ -65,7 +65,7 @@ def read_numbers(column: Table, decimal: str | None, text: pa.Array) -> NDArray[
     values = np.empty(len(text))
     for number, source in enumerate(column.sources):
         is_here = column.rows // ROWS_PER_FILE == number
-        part, elsewhere = text.filter(is_here), min(source.marks) if len(source.marks) == 1 else None
+        part, elsewhere = pc.filter(text, is_here), min(source.marks) if len(source.marks) == 1 else None
         values[is_here] = parse_numbers(part, find_decimal(part, source.usual_decimal, elsewhere))
     return values
 

@@ -44,8 +44,8 @@ def read_labels(column: Table, options: Options) -> Labels:
     markers = NO_LABEL if options.unlabelled is None else options.unlabelled
     is_marker = is_missing(spellings, markers) | is_missing(written, markers)
     distinct, seen_markers = (
-        pc.unique(spellings.filter(~is_marker)),
-        sorted({*spellings.filter(is_marker).to_pylist()} - {""}),
+        pc.unique(pc.filter(spellings, ~is_marker)),
+        sorted({*pc.filter(spellings, is_marker).to_pylist()} - {""}),
     )
     if options.unlabelled is None:
         _ask_about_markers(column, distinct, seen_markers, has_model=options.like is not None)
@@ -118,7 +118,7 @@ def _are_lists(column: Table, cells: pa.Array) -> bool:
     if matches(cells, "[;|]").any():
         return True
     problem = (
-        f"{column.path}: a label such as {cells.filter(matches(cells, ','))[0].as_py()!r} may be a list, or a name."
+        f"{column.path}: a label such as {pc.filter(cells, matches(cells, ','))[0].as_py()!r} may be a list, or a name."
     )
     raise Question(problem, Choice("for lists", task="multilabel"), Choice("for names", task="classes"))
 

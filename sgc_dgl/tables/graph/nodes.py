@@ -15,7 +15,7 @@ from sgc_dgl.learning.columns.numbers import are_numbers
 from sgc_dgl.questions import Choice
 from sgc_dgl.tables.cells import canonical, composed, listing, with_prefix
 from sgc_dgl.tables.graph.index import IdIndex
-from sgc_dgl.tables.table import Table
+from sgc_dgl.tables.table import Table, run_all
 
 if TYPE_CHECKING:
     from sgc_dgl.tables.roles.edges import EdgeList
@@ -58,7 +58,7 @@ class Nodes:
         def distinct(edges: "EdgeList", block: Table) -> pa.Array:
             return pc.unique(pa.chunked_array([block.text(edges.ends[end]) for end in ends]))
 
-        parts = [part for edges in edge_lists for part in edges.blocks.map(partial(distinct, edges))]
+        parts = run_all(job for edges in edge_lists for job in edges.blocks.jobs(partial(distinct, edges)))
         ids = pc.unique(composed(pc.unique(pa.chunked_array(parts))))
         spellings = canonical(ids)
         is_id = pc.or_(pc.equal(spellings, ids), pc.invert(pc.is_in(spellings, ids)))
