@@ -10,7 +10,11 @@ from tests.cli.sample import flags, mixed_nodes, read_csv, tables, write_graph
 
 SAVED = Path(__file__).with_name("saved")
 # Each folder in `saved` is what `train` wrote for these nodes. Add one for each new format, and change none.
-NODES = {"format-1": tables()[1].replace({"label": {"cat": "NA", "007": "-1"}}), "format-2": mixed_nodes()}
+NODES = {
+    "format-1": tables()[1].replace({"label": {"cat": "NA", "007": "-1"}}),
+    "format-2": mixed_nodes(),
+    "format-3": mixed_nodes(),
+}
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in SAVED.iterdir()))

@@ -65,7 +65,8 @@ class Text(NamedTuple):
     @classmethod
     def of(cls, cells: pa.Array) -> "Text":
         """Any column as trimmed text, in which markers such as `NA` are missing values."""
-        encoded = pc.dictionary_encode(pc.utf8_trim_whitespace(_as_strings(cells)).fill_null(""))
+        spaced = pc.replace_substring(_as_strings(cells), "\u00a0", " ")
+        encoded = pc.dictionary_encode(pc.utf8_trim_whitespace(spaced).fill_null(""))
         is_value = ~is_missing(encoded.dictionary)
         new_codes = np.where(is_value, is_value.cumsum() - 1, MISSING_CODE).astype(np.int32)
         return cls(pc.filter(encoded.dictionary, is_value), new_codes[encoded.indices.to_numpy()])

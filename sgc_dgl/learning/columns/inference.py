@@ -97,7 +97,7 @@ def _infer_from_text(name: str, cells: pa.Array) -> ColumnSpec:
         return ColumnSpec(name, "category")
     if _are_yes_no(sample):
         return ColumnSpec(name, "yes/no")
-    if are_dates(text.sample(_SAMPLE_DATES)).mean() >= _MOSTLY:
+    if _are_dates(text.sample(_SAMPLE_DATES)):
         return ColumnSpec(name, "date")
     if _are_numbers(sample, len(cells)):
         return ColumnSpec(name, "number")
@@ -121,6 +121,12 @@ def _are_yes_no(sample: pa.Array) -> bool:
     letters = {word for word in pc.utf8_lower(sample).to_pylist() if len(word) == 1}
     is_one_pair = any(letters <= set(pair) for pair in ("yn", "tf", "10"))  # n, f and t are three levels.
     return is_one_pair and not np.isnan(parse_yes_no(sample)).any()
+
+
+def _are_dates(sample: pa.Array) -> bool:
+    """Dates beside numbers are dates too, of which a spreadsheet has turned some into its count of days."""
+    is_date = are_dates(sample)
+    return bool(is_date.mean() >= (1 - _MOSTLY if (is_date | are_numbers(sample)).all() else _MOSTLY))
 
 
 def _are_numbers(sample: pa.Array, n_rows: int) -> bool:

@@ -85,6 +85,7 @@ def test_categories_are_one_hot_and_an_unseen_one_is_all_zeros():
 
 def test_levels_that_differ_only_by_case_stay_apart():
     assert encode(["AA", "Aa", "aa"] * 5).shape == (15, 3)
+    assert encode(["a b", "a\u00a0b", "c"] * 5).shape == (15, 2)
 
 
 def test_thousands_of_levels_stay_sparse_and_apart():

@@ -142,6 +142,7 @@ def test_words_among_numbers_are_missing_values():
         (["1,234", "2,500", "17"], "'1,234' may have decimals or thousands"),
         (["1.5", "2,5", "17"], "'2,5' has another decimal mark than '1.5'"),
         (["01/02/2024", "03/02/2024"], "'x': '01/02/2024' may have the day or the month first"),
+        (["2024-01-31", "2024-02-29", "45322", "45351"], "'45322' is no date"),
         (["13/02/2024", "02/13/2024"], "Write all dates alike"),
     ],
 )
