@@ -81,19 +81,16 @@ def read_graph(
     # Step 2: from columns to roles.
     parts = [Nodes.of(each.nodes, each.choose(edge_tables[0].sample, options)) for each in candidates]
     edge_lists = assign_edge_roles(edge_tables, parts, options)
-    options.bipartite = is_bipartite(edge_lists[0], parts, options)
+    if options.bipartite is None:
+        options.bipartite = is_bipartite(edge_lists, parts)
     if options.bipartite:
         edge_lists, parts = mark_targets(edge_lists, parts)
     all_nodes = reduce(join, [*parts, *_unlisted_nodes(edge_lists, parts, options)])
     roles, left_out = assign_node_roles(all_nodes.table, all_nodes.id, options)
 
     # Step 3: from roles to a graph.
-    ask = (
-        None
-        if options.drop_unknown
-        else partial(ask_about_unknown, all_nodes, () if options.add_unknown else candidates)
-    )
-    pairs, weights = look_up_edges(edge_lists, all_nodes.index, options, ask)
+    ask = partial(ask_about_unknown, all_nodes, () if options.add_unknown else candidates)
+    pairs, weights = look_up_edges(edge_lists, all_nodes.index, options, None if options.drop_unknown else ask)
     false_rows.refuse_other_numbering(graphs, all_nodes)
     false_rows.refuse_false_nodes(parts, all_nodes, roles, pairs, options)
     options.unweighted = weights is None

@@ -59,6 +59,14 @@ def test_ratings_are_no_ids_where_the_table_lacks_the_products(answers):
     assert len(answers("'p0' is not a node's id", edges, USERS, weight="rating")(0).ids) == 34
 
 
+def test_a_later_file_with_another_kind_is_not_mixed_in(answers):
+    answer = answers(
+        "2-edges.csv: 'user_id' and 'product_id'", [f"user_id,friend_id\n{ROWS}", f"user_id,product_id\n{ROWS}"], USERS
+    )
+    with pytest.raises(ValueError, match="may join other kinds of node"):
+        answer(0)
+
+
 def test_konects_files_are_a_question(answers):
     assert len(answers("two kinds of node", "% bip unweighted\n1 1\n1 2\n", None)(0).ids) == 3
 

@@ -55,8 +55,9 @@ def test_true_and_false_are_numbers(read):
     assert read(*files(["True", "FALSE", "true"])).feat[:, 0].tolist() == [1, 0, 1]
 
 
-def test_further_markers_make_gaps(read):
-    np.testing.assert_array_equal(read(*files([1, -999, "NA", 4]), missing=-999).table["x"], [1, NAN, NAN, 4])
+@pytest.mark.parametrize("marker", [-999, -999.0])
+def test_further_markers_are_missing_values(read, marker):
+    np.testing.assert_array_equal(read(*files([1, marker, "NA", 4]), missing=-999).table["x"], [1, NAN, NAN, 4])
 
 
 @pytest.mark.parametrize(("day_first", "date"), [(True, "2024-02-01"), (False, "2024-01-02")])

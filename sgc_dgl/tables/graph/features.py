@@ -1,5 +1,6 @@
 """Feature columns and numbers. `learning.columns` decides what a column holds, and a file adds what it knows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -24,18 +25,7 @@ _GLANCE = 1000  # cells
 
 def read_feature(column: Table, name: str, spec: ColumnSpec | None, options: Options) -> tuple[ColumnSpec, pa.Array]:
     """A column's spec, unless it has one already, and its cells in the type of its kind."""
-    cells = column.columns[0]
-    if is_text(cells) or (options.missing and is_number_type(cells)):
-        cells = column.text(0)
-        if options.missing:
-            cells = pc.if_else(
-                is_missing(cells, options.missing) | is_missing(canonical(cells), options.missing), "", cells
-            )
-    elif is_number_type(cells):
-        cells = cells.combine_chunks().cast(pa.float64(), safe=False)
-    else:
-        cells = cells.combine_chunks() if pa.types.is_nested(cells.type) else as_arrow(cells.to_pandas())
-
+    cells = _cells(column, options.missing)
     are_booleans = is_text(cells) and matches(cells[:_GLANCE], "(?i)^(true|false)$").any()
     if spec is None or (spec.kind == "number" and (are_booleans or pa.types.is_nested(cells.type))):
         spec = _infer(column, name, cells, options)
@@ -70,16 +60,27 @@ def read_numbers(column: Table, decimal: str | None, text: pa.Array) -> NDArray[
     return values
 
 
+def _cells(column: Table, markers: Sequence[str]) -> pa.Array:
+    """In a type that `learning.columns` takes, with the user's `markers` of a missing value emptied."""
+    cells = column.columns[0]
+    if markers and (is_text(cells) or is_number_type(cells)):
+        text = column.text(0)
+        return pc.if_else(is_missing(text, markers) | is_missing(canonical(text), markers), "", text)
+    if is_text(cells):
+        return column.text(0)
+    if is_number_type(cells):
+        return cells.combine_chunks().cast(pa.float64(), safe=False)
+    return cells.combine_chunks() if pa.types.is_nested(cells.type) else as_arrow(cells.to_pandas())
+
+
 def _infer(column: Table, name: str, cells: pa.Array, options: Options) -> ColumnSpec:
     """`2,15` is a vector if its column is named so, or if other columns use decimal points."""
-    spec, marks = infer_spec(name, cells), set().union(*(source.marks for source in column.sources))
-    is_named = column.is_named(0, names.VECTORS)
-    if spec.kind == "number" and is_text(cells) and options.decimal != "," and (is_named or "." in marks):
-        first = Text.of(cells[:_GLANCE]).distinct
-        if (
-            len(first)
-            and matches(first, r"^-?\d+(,-?\d+)+$").all()
-            and (is_named or not matches(first, r",\d{3}$").all())
-        ):
-            return ColumnSpec(name, "vector", length=first[0].as_py().count(",") + 1)
+    spec, is_named = infer_spec(name, cells), column.is_named(0, names.VECTORS)
+    has_points = any("." in source.marks for source in column.sources)
+    if spec.kind != "number" or not is_text(cells) or options.decimal == "," or not (is_named or has_points):
+        return spec
+    first = Text.of(cells[:_GLANCE]).distinct
+    may_be_thousands = not is_named and matches(first, r",\d{3}$").all()
+    if len(first) and matches(first, r"^-?\d+(,-?\d+)+$").all() and not may_be_thousands:
+        return ColumnSpec(name, "vector", length=first[0].as_py().count(",") + 1)
     return spec

@@ -53,6 +53,7 @@ def read_labels(column: Table, options: Options) -> Labels:
     labels, task = pc.if_else(is_marker, "", spellings).to_pylist(), options.task
     if task in (None, "auto") and _are_lists(column, distinct):
         task = "multilabel"
+        column.note("took the labels as lists.", Choice("if each cell is one class", task="classes"))
     if task == "numbers" or (task == "auto" and _are_quantities(column, distinct, (~is_marker)[codes].sum())):
         with column.locating_cells():
             targets = read_numbers(column, options.decimal, pc.if_else(is_marker[codes], "", column.text(0)))

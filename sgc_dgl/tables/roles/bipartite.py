@@ -1,15 +1,15 @@
 """Two kinds of node, such as users and products, whose ids may be the same. The targets' ids then get a prefix."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 from sgc_dgl.questions import Choice, Question
 from sgc_dgl.tables import names
 from sgc_dgl.tables.cells import overlap
 from sgc_dgl.tables.graph.nodes import Nodes
-from sgc_dgl.tables.layout import Options
 from sgc_dgl.tables.roles.edges import EdgeList
 
 # Words that say how an end is related to the other, and not what it is.
@@ -19,38 +19,33 @@ _NO_KIND |= {"citing", "cited", "sender", "receiver", "recipient", "caller", "ca
 _CLEAR_LEAD = 1.25
 
 
-def is_bipartite(edges: EdgeList, parts: Sequence[Nodes], options: Options) -> bool:
+def is_bipartite(edge_lists: Sequence[EdgeList], parts: Sequence[Nodes]) -> bool:
     """Names alone do not tell `user_id,product_id` from `user_id,mentor_id`, so ids that collide are a question."""
-    if options.bipartite is not None:
-        return options.bipartite
-    end_names = [str(edges.sample.name(end)) for end in edges.ends]
-    kinds, ends = list(map(kind_of, end_names)), [edges.sample.text(end) for end in edges.ends]
-    keyed = {kind_of(_id_name(part)): part for part in parts}
-    collides = False
-    if all(kinds) and kinds[0] != kinds[1] and (all(map(names.is_identifier, end_names)) or keyed.keys() & kinds):
-        others = [(keyed[kind].ids, ends[1 - end]) for end, kind in enumerate(kinds) if kind in keyed]
-        collides = any(overlap(*pair) for pair in (ends, *others))
-        if collides and all(name.endswith(")") for name in end_names):  # Neo4j's `:END_ID(Product)` leaves no doubt.
-            return True
-    if (
-        not collides
-        and len(named := [part for kind, part in keyed.items() if kind and names.is_identifier(_id_name(part))]) > 1
-    ):
-        end_names, collides = [_id_name(part) for part in named], bool(overlap(named[0].ids, named[1].ids))
-    if collides:
-        problem = f"{end_names[0]!r} and {end_names[1]!r} have ids in common, but may be two kinds of node."
-        choices = Choice("if they are", bipartite=True), Choice("if one id is one node", bipartite=False)
-        raise Question(f"{edges.sample.path}: {problem}", *choices)
+    tables = {kind_of(_id_name(part)): part for part in parts}
+    for edges in edge_lists:
+        if _ends_collide(edges, tables):
+            if all(name.endswith(")") for name in _end_names(edges)):  # Neo4j's `:END_ID(Product)` leaves no doubt.
+                return True
+            raise _question(edges.sample.path, *_end_names(edges))
+    keyed = [part for kind, part in tables.items() if kind and names.is_identifier(_id_name(part))]
+    for one, other in combinations(keyed, 2):
+        if overlap(one.ids, other.ids):
+            raise _question(f"{one.table.path} and {other.table.path}", _id_name(one), _id_name(other))
     return False
 
 
 def mark_targets(edge_lists: Sequence[EdgeList], parts: Sequence[Nodes]) -> tuple[list[EdgeList], list[Nodes]]:
     """Give the prefix to the targets of the edges, and to the tables that describe those."""
-    edges = edge_lists[0]
-    prefix, marked = f"{kind_of(str(edges.sample.name(edges.ends[1]))) or 'target'}:", list[Nodes]()
+    first = edge_lists[0]
+    kinds = list(map(kind_of, _end_names(first)))
+    for edges in edge_lists:
+        if edges.sample.names and first.sample.names and list(map(kind_of, _end_names(edges))) != kinds:
+            problem = f"{edges.sample.path} may join other kinds of node than {first.sample.path} does."
+            raise Question(f"{problem} Name their ends alike, or give each kind ids of its own.")
+    prefix, marked = f"{kinds[1] or 'target'}:", list[Nodes]()
     for part in parts:
-        marked.append(part.prefixed(prefix) if _end_of(part, edges, marked) else part)
-    return [replace(each, prefix=prefix) for each in edge_lists], marked
+        marked.append(part.prefixed(prefix) if _end_of(part, first, marked) else part)
+    return [replace(edges, prefix=prefix) for edges in edge_lists], marked
 
 
 def kind_of(name: str) -> str:
@@ -60,9 +55,22 @@ def kind_of(name: str) -> str:
     return next((kind for kind in reversed(kinds) if kind not in _NO_KIND), "")
 
 
+def _ends_collide(edges: EdgeList, tables: Mapping[str, Nodes]) -> bool:
+    """Whether the ends are named as two kinds, and an id of one kind is also one of the other."""
+    kinds, ends = list(map(kind_of, _end_names(edges))), [edges.sample.text(end) for end in edges.ends]
+    are_ids = all(map(names.is_identifier, _end_names(edges))) or bool(tables.keys() & kinds)
+    others = [(tables[kind].ids, ends[1 - end]) for end, kind in enumerate(kinds) if kind in tables]
+    return all(kinds) and kinds[0] != kinds[1] and are_ids and any(overlap(*pair) for pair in (ends, *others))
+
+
+def _question(path: str, one: str, other: str) -> Question:
+    choices = Choice("if they are", bipartite=True), Choice("if one id is one node", bipartite=False)
+    return Question(f"{path}: {one!r} and {other!r} have ids in common, but may be two kinds of node.", *choices)
+
+
 def _end_of(nodes: Nodes, edges: EdgeList, earlier: Sequence[Nodes]) -> int:
     """0 if the table describes the sources, and 1 for the targets: by a name, or else by its ids."""
-    end_names = [str(edges.sample.name(end)) for end in edges.ends]
+    end_names = _end_names(edges)
     for name in _id_name(nodes), Path(nodes.table.sources[0].path).stem:
         fits = [names.plain(name) == names.plain(end) or kind_of(name) == kind_of(end) != "" for end in end_names]
         if fits.count(True) == 1:
@@ -79,6 +87,10 @@ def _end_of(nodes: Nodes, edges: EdgeList, earlier: Sequence[Nodes]) -> int:
         f"{nodes.table.path} may describe the sources or the targets. Give the edges a header, such as "
         "user_id,product_id, and name this table's id column as one of those."
     )
+
+
+def _end_names(edges: EdgeList) -> list[str]:
+    return [str(edges.sample.name(end)) for end in edges.ends]
 
 
 def _id_name(nodes: Nodes) -> str:
