@@ -156,7 +156,10 @@ class Table:
         return Question(f"{self.where(index, named=True)}: {problem}", *choices)
 
     def note(self, remark: str, *choices: Choice, named: bool = True) -> None:
-        self.sources[0].notes.append(Advice(f"{self.path}: {remark}" if named else remark, *choices))
+        """Keep a remark, by default under the names of the files that fill the first column."""
+        files = np.unique(self.rows[self.columns[0].is_valid().to_numpy()] // ROWS_PER_FILE).tolist() or [0]
+        path = " and ".join(self.sources[file].path for file in files)
+        self.sources[0].notes.append(Advice(f"{path}: {remark}" if named else remark, *choices))
 
     @contextmanager
     def locating_cells(self) -> Iterator[None]:

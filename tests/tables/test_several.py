@@ -99,6 +99,11 @@ def test_an_error_names_the_file_and_the_row(read, edges, nodes, message):
         read(edges, nodes)
 
 
+def test_a_note_names_the_file_of_its_column(read, tmp_path):
+    note = read(EDGES, [COLUMNS, LABELS.replace("7,dog", "7,Dog")]).notes[-1]
+    assert note.startswith(f"{tmp_path / '2-nodes.csv'}: took the label")
+
+
 def test_weights_in_some_files_only_are_a_question(answers):
     assert answers("2-edges.csv has no weights", [EDGES, "7,NA\n"], NODES)(-1).graph.nnz == 12
 

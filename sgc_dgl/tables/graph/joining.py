@@ -32,7 +32,8 @@ def join(left: Nodes, right: Nodes) -> Nodes:
             joined.columns[position], joined.origins[position] = column.columns[0].take(rows), column.rows[rows]
     if len(joined) == n_left:
         return replace(left, table=joined)
-    joined.note(f"{len(joined) - n_left:,} nodes are in {right.table.path}, and not in {left.table.path}.", named=False)
+    if right.table.path != left.table.path:
+        joined.note(f"{len(joined) - n_left:,} nodes are only in {right.table.path}.", named=False)
     return Nodes.of(joined, left.id)
 
 
