@@ -143,6 +143,10 @@ def test_an_empty_list_is_a_label_and_zeros_and_ones_mark_the_classes(read):
     assert data.labels.tolist() == ["0;2", "[]", "1;2", ""]
 
 
+def test_lists_of_one_label_are_two_classes(answers):
+    assert answers("lists need 2 to 2,000", *files(["[spam]", "[]"]))(0).classes == ["[]", "[spam]"]
+
+
 def test_commas_may_separate_a_list_or_be_part_of_a_name(read, answers):
     answer = answers("'art, news' may be a list", *files(["art, news", "news", "art"]))
     assert (answer(0).classes, answer(1).classes) == (["art", "news"], ["art", "art, news", "news"])

@@ -43,10 +43,8 @@ def read_labels(column: Table, options: Options) -> Labels:
     spellings = composed(written) if options.exact_labels else canonical(written)
     markers = NO_LABEL if options.unlabelled is None else options.unlabelled
     is_marker = is_missing(spellings, markers) | is_missing(written, markers)
-    distinct, seen_markers = (
-        pc.unique(pc.filter(spellings, ~is_marker)),
-        sorted({*pc.filter(spellings, is_marker).to_pylist()} - {""}),
-    )
+    distinct = pc.unique(pc.filter(spellings, ~is_marker))
+    seen_markers = sorted({*pc.filter(spellings, is_marker).to_pylist()} - {""})
     if options.unlabelled is None:
         _ask_about_markers(column, distinct, seen_markers, has_model=options.like is not None)
 
@@ -74,8 +72,9 @@ def read_labels(column: Table, options: Options) -> Labels:
     text = np.array([";".join(items) or (label and "[]") for items, label in zip(sets, labels, strict=True)], object)
     if task != "multilabel":
         return Labels("classes", text[codes], None, classes)
-    if len(classes) > MAX_CLASSES:
-        raise Question(f"{column.path} has {len(classes):,} different labels, and the limit is {MAX_CLASSES:,}.")
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        problem = f"{column.path}: lists need 2 to {MAX_CLASSES:,} different labels, and these have {len(classes):,}."
+        raise Question(problem, Choice("if each cell is one class", task="classes"))
     places, targets = {name: place for place, name in enumerate(classes)}, np.zeros((len(sets), len(classes)), bool)
     for row, items in zip(targets, sets, strict=True):
         row[[places[item] for item in items]] = True
