@@ -102,7 +102,8 @@ class Numbers:
 
     def decode(self, predictions: NDArray) -> NDArray:
         """From (N, C) predictions to numbers in the user's units."""
-        return predictions.reshape(len(predictions), *self.mean.shape) * self.deviation + self.mean
+        standard = predictions.astype(np.float64)  # NumPy 1 would stay in float32 beside a single mean.
+        return standard.reshape(len(predictions), *self.mean.shape) * self.deviation + self.mean
 
 
 Encoding: TypeAlias = Classes | Numbers
