@@ -139,9 +139,9 @@ def hop_bytes(nodes, entries, width):
     return 4 * (entries * (1 + width) + nodes * width)
 
 
-def summary(ratios):
+def summary(ratios, decimals=1):
     """The geometric mean of some speed-ups, and the worst of them."""
-    return f"{statistics.geometric_mean(ratios):.1f}x ({min(ratios):.1f}x)" if ratios else ""
+    return f"{statistics.geometric_mean(ratios):.{decimals}f}x ({min(ratios):.{decimals}f}x)" if ratios else ""
 
 
 def print_row(*cells):

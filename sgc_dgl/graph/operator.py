@@ -114,10 +114,13 @@ class Operator(Memoizing):
         parts = self._pattern.indptr, self._pattern.indices, self._pattern.origin, self._weight
         return [part for part in parts if part is not None]
 
+    def structure(self) -> Hashable:
+        """A value that is equal only for equal edges, whichever objects they came from."""
+        return self._pattern.memo(_structure)
+
     def fingerprint(self) -> Hashable:
-        """A value that is equal only for equal operators, whichever objects they came from."""
-        settings = self.num_edges, self.self_loops, self.degree, self.transposed
-        return self._pattern.memo(_structure), fingerprint(self._weight), *settings
+        """The same for the whole operator, with its weights and settings."""
+        return self.memo(_fingerprint)
 
     def __repr__(self) -> str:
         fields = ("num_nodes", "num_edges", "self_loops", "degree")
@@ -230,6 +233,11 @@ def _build(graph: Any, num_nodes: int | None, device: torch.device | None, self_
 
 def _structure(pattern: Pattern) -> Hashable:
     return tuple(map(fingerprint, (pattern.indptr, pattern.indices, pattern.origin)))
+
+
+def _fingerprint(operator: Operator) -> Hashable:
+    settings = operator.num_edges, operator.self_loops, operator.degree, operator.transposed
+    return operator.structure(), fingerprint(operator._weight), *settings
 
 
 def _counted_edges(pattern: Pattern, num_edges: int) -> Tensor | None:

@@ -1,5 +1,6 @@
 """The matrices that k hops go through, when only some rows of the result are wanted."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -37,20 +38,26 @@ def hop_cost(width: int) -> int:
     return 12 if width <= 8 else round_up(width, 16)
 
 
-def route_to(matrix: Matrix, nodes: Tensor, k: int, width: int, reading: int) -> Route:
+def route_to(matrix: Matrix, nodes: Tensor, k: int, width: int, reading: float, ceiling: float = math.inf) -> Route:
     """Walk back from `nodes`, and cut out each hop for as long as that is cheaper than making it on the whole graph.
 
     `width` is that of the hops. `reading` is the cost of reading all the features, which a complete chain saves too.
+    `ceiling` is the cost of another way to the result, past which no cut is of use.
     """
     members = nodes
     chain: tuple[Matrix, ...] = ()
     if nodes.is_cuda and torch.cuda.is_current_stream_capturing():
         return Route(matrix, members)  # A neighbourhood's size would have to be read back.
+    size, nnz = max(matrix.pattern.size, 1), matrix.pattern.nnz
     for hops_left in range(k, 0, -1):
-        saved = matrix.pattern.nnz * hop_cost(width) + (reading if hops_left == 1 else 0)
-        budget = entry_budget(saved, width, nodes.device)
-        entries = count_entries(matrix.pattern, members) if len(members) <= budget else None
-        if entries is None or entries > budget:
+        # A cut is credited with its share of the reading. Each later one has about the mean degree times its entries.
+        credit = reading * min(1, size / max(nnz, 1)) ** (hops_left - 1)
+        saved = nnz * hop_cost(width)
+        if len(members) > entry_budget(min(saved + credit, ceiling / hops_left), width, nodes.device):
+            return Route(matrix, members, chain)
+        entries = count_entries(matrix.pattern, members)
+        unread = size / (size + entries)  # About the share of the nodes that these entries miss.
+        if entries > entry_budget(min(saved + credit * unread, ceiling / hops_left), width, nodes.device):
             return Route(matrix, members, chain)
         cut, members = _cut(matrix, members, entries)
         chain = cut, *chain

@@ -9,12 +9,13 @@ from collections.abc import Hashable
 
 import numpy as np
 import torch
-from numba import prange
 from torch import Tensor
 
 from sgc_dgl.kernels import triton_runs_on
+from sgc_dgl.kernels.cpu.simd import item
+from sgc_dgl.kernels.cpu.team import LEADER, Team, fork, share
 from sgc_dgl.kernels.hashing import STRIDE, UNSIGNED, scramble
-from sgc_dgl.kernels.jit import jit, parallel_jit
+from sgc_dgl.kernels.jit import kernel
 from sgc_dgl.kernels.threads import threads
 from sgc_dgl.torch_internals import coo_parts
 
@@ -49,9 +50,10 @@ def _digest(tensor: Tensor) -> Hashable:
         return _mix_on_gpu(words), tail
     if not words.is_cpu:
         return int(sum(_mix_by_tensors(words, first) for first in range(0, len(words), CHUNK))), tail
-    array = words.numpy(force=True)
-    with threads(len(array) * WORD_SECONDS) as count:
-        return int(_mix(array, 0) if count == 1 else _mix_threaded(array, count)), tail
+    with threads(len(words) * WORD_SECONDS) as team:
+        sums = np.empty(team.size, np.int64)
+        _mix(team, words.numpy(force=True), sums)
+    return int(sums.sum()), tail
 
 
 def _mix_by_tensors(words: Tensor, first: int) -> Tensor:
@@ -68,18 +70,12 @@ def _mix_on_gpu(words: Tensor) -> int:
     return int(sums.sum())
 
 
-@jit
-def _mix(words: np.ndarray, first: int) -> int:
+@kernel
+def _mix(team: Team, words: np.ndarray, sums: np.ndarray) -> None:
+    if team.thread == LEADER:
+        return fork(team, words, sums)
+    start, stop = share(team, len(words))
     total = 0
-    for at in range(len(words)):
-        total += scramble(words[at] + (first + at) * STRIDE)
-    return total
-
-
-@parallel_jit
-def _mix_threaded(words: np.ndarray, count: int) -> int:
-    total = 0
-    for thread in prange(count):
-        first = len(words) * thread // count
-        total += _mix(words[first : len(words) * (thread + 1) // count], first)
-    return total
+    for at in range(start, stop):
+        total += scramble(item(words, at) + at * STRIDE)
+    sums[team.thread] = total

@@ -21,9 +21,9 @@ def jit(function: Callable[..., Any], **options: Any) -> Any:
     return compiled
 
 
-def parallel_jit(function: Callable[..., Any]) -> Any:
-    """`jit` for a function with a `prange`. Call it only inside `threads`, and only when that gives several."""
-    return jit(function, parallel=True)
+def kernel(function: Callable[..., Any]) -> Any:
+    """`jit` for a function that makes no array. Without reference counts, it is compiled and called sooner."""
+    return jit(function, _nrt=False)
 
 
 class _CheckedCache(FunctionCache):

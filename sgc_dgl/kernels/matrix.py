@@ -64,6 +64,14 @@ class Pattern(Memoizing):
         """The transpose, whose `origin` points into this pattern's entries."""
         return self.memo(_transposed_pattern)
 
+    def count_use(self, amount: int = 1) -> int:
+        """Add to what a back end has done with this pattern, and return the total. It stays 0 if that cannot pay."""
+        if self.single_use or not self.is_square:
+            return 0
+        total = self.memo(_new_total)
+        total[0] += amount
+        return total[0]
+
     def rows(self) -> Tensor:
         """Each entry's row."""
         return torch.repeat_interleave(self.indptr.diff(), output_size=self.nnz).int()
@@ -134,9 +142,13 @@ class Matrix(Memoizing):
         return scales if self.values is None else scales * self.values
 
 
+def _new_total(_: Pattern) -> list[int]:
+    return [0]
+
+
 def _moved(pattern: Pattern, device: torch.device) -> Pattern:
     origin = None if pattern.origin is None else pattern.origin.to(device)
-    return Pattern(pattern.indptr.to(device), pattern.indices.to(device), origin, width=pattern.width)
+    return Pattern(pattern.indptr.to(device), pattern.indices.to(device), origin, pattern.single_use, pattern.width)
 
 
 def _transposed_pattern(pattern: Pattern) -> Pattern:

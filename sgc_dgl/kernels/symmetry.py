@@ -13,7 +13,9 @@ from torch import Tensor
 
 from sgc_dgl.kernels.cpu.memory import as_array
 from sgc_dgl.kernels.hashing import scramble
-from sgc_dgl.kernels.jit import jit
+from sgc_dgl.kernels.jit import kernel
+
+CHUNKS, SMALLEST_CHUNK = 32, 2**17
 
 
 def asymmetry(indptr: Tensor, indices: Tensor, values: Tensor | None) -> int:
@@ -25,11 +27,18 @@ def asymmetry(indptr: Tensor, indices: Tensor, values: Tensor | None) -> int:
 
 
 def asymmetry_by_tensors(indptr: Tensor, indices: Tensor, bits: Tensor | None) -> int:
-    rows = torch.repeat_interleave(indptr.diff(), output_size=len(indices))
-    return int(_difference(rows, indices.long(), 0 if bits is None else scramble(bits.long())).sum())
+    """Each step makes six int64 numbers for an entry, so it takes a chunk of them at a time."""
+    total, step = indptr.new_zeros(()), max(SMALLEST_CHUNK, len(indices) // CHUNKS + 1)
+    for start in range(0, len(indices), step):
+        columns = indices[start : start + step].long()
+        rows = torch.searchsorted(indptr, torch.arange(start, start + len(columns), device=indptr.device), right=True)
+        total += _difference(
+            rows - 1, columns, 0 if bits is None else scramble(bits[start : start + step].long())
+        ).sum()
+    return int(total)
 
 
-@jit
+@kernel
 def _asymmetry_by_loop(indptr: np.ndarray, indices: np.ndarray, bits: np.ndarray | None) -> int:
     total = 0
     for row in range(len(indptr) - 1):

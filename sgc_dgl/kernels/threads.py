@@ -13,7 +13,10 @@ from pathlib import Path
 from time import perf_counter
 
 import torch  # isort: skip  (before Numba, so that both use torch's OpenMP threads)
+import llvmlite.binding
 import numba
+
+from sgc_dgl.kernels.cpu.team import ALONE, LEADER, Team
 
 WORTHWHILE = 30e-6  # Seconds of work below which a second thread does not pay.
 SMALL = 10e-3  # Seconds of work below which waiting for a busy core can be most of a job.
@@ -37,31 +40,30 @@ class _Rest:
 
 _PROCESS = os.getpid()
 _IN_USE = threading.Lock()
-_SERIAL = nullcontext(1)
+_SERIAL = nullcontext(ALONE)
 _rest = _Rest()
 
 
-def threads(seconds: float) -> AbstractContextManager[int]:
-    """Lend Numba's threads for about `seconds` of one thread's work, and say how many. With 1, run serial code."""
+def threads(seconds: float) -> AbstractContextManager[Team]:
+    """Lend a team of Numba's threads for about `seconds` of one thread's work."""
     wanted = _threads_for(seconds)
     return _SERIAL if wanted == 1 else _lent(wanted, seconds)
 
 
 @contextmanager
-def _lent(wanted: int, seconds: float) -> Iterator[int]:
-    """Without OpenMP, two Python threads that use them at once abort the process. So the second one gets 1."""
+def _lent(wanted: int, seconds: float) -> Iterator[Team]:
+    """Without OpenMP, two Python threads that use them at once abort the process. So the second one works alone."""
     if not _IN_USE.acquire(blocking=False):
-        yield 1
+        yield ALONE
         return
     try:
-        count, before = min(wanted, _start_threads()), numba.get_num_threads()
-        if count != before:
-            numba.set_num_threads(count)
+        parallel_for = _start_threads()
+        count, before = min(wanted, numba.config.NUMBA_NUM_THREADS), numba.get_num_threads()
         start = perf_counter()
         try:
-            yield count
+            yield Team(LEADER, count, parallel_for)
         finally:
-            if count != before:
+            if count != before:  # The threading layer keeps the last count, for the user's own kernels too.
                 numba.set_num_threads(before)
         if seconds < SMALL and (now := perf_counter()) - start > 2 * seconds + STALL:
             _rest.after_a_stall(now)
@@ -89,11 +91,11 @@ def _was_forked() -> bool:
 
 @cache
 def _start_threads() -> int:
-    """Start Numba's threads, undo what that does to torch and to multiprocessing, and return the most that can run."""
+    """Start Numba's threads, undo what that does to torch and to multiprocessing, and return `Team.parallel_for`."""
     if sys.platform == "darwin" and numba.config.THREADING_LAYER == "default":
         numba.config.THREADING_LAYER = "workqueue"  # A second OpenMP beside torch's can crash there.
     count, start_method = torch.get_num_threads(), multiprocessing.get_start_method(allow_none=True)
     numba.get_num_threads()
     torch.set_num_threads(count)
     multiprocessing.set_start_method(start_method, force=True)
-    return numba.config.NUMBA_NUM_THREADS
+    return llvmlite.binding.address_of_symbol("numba_parallel_for")

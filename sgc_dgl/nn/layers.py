@@ -69,13 +69,16 @@ class FilterLayer(nn.Module):
         parent: Graph | None = None,
         excluded: EdgeIds | None = None,
         use_cache: bool = True,
+        dropout: float = 0.0,
     ) -> Result:
         """Map features of shape (N, ..., in_feats) to (N, ..., out_feats), or to some rows of that.
 
         The arguments are those of `propagate`. `use_cache=False` suspends `cached`, for features that are seen once.
+        `dropout` is the probability with which this call zeroes each input feature. Only rows that are read pay for it.
         """
         given = Arguments(graph, feat, edge_weight, nodes, parent, excluded, self.self_loops, self.degree)
-        return forward(given, self._parts(self._cache if self.cached and use_cache else None))
+        cache = self._cache if self.cached and use_cache and not dropout else None
+        return forward(given, self._parts(cache, dropout))
 
     def propagate(
         self,
@@ -92,10 +95,10 @@ class FilterLayer(nn.Module):
         The arguments are those of `sgc_dgl.propagate`. Where `in_feats` is a dict, each type fills its own columns.
         """
         given = Arguments(graph, feat, edge_weight, nodes, parent, excluded, self.self_loops, self.degree)
-        return propagate(given, self._parts(None))
+        return propagate(given, self._parts())
 
-    def _parts(self, cache: Cache | None) -> Parts:
-        return Parts(self.hop_weights, self.fc, cache, self.norm, self.columns, self.backend)
+    def _parts(self, cache: Cache | None = None, dropout: float = 0.0) -> Parts:
+        return Parts(self.hop_weights, self.fc, cache, self.norm, self.columns, self.backend, dropout)
 
     def extra_repr(self) -> str:
         defaults = {"cached": False, "self_loops": MISSING, "degree": IN, "backend": "auto"}

@@ -1,6 +1,6 @@
 """Thin classifiers: a layer, for SSGC optionally an MLP after it, and a log-softmax."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -13,7 +13,7 @@ from sgc_dgl.nn.layers import FilterLayer, SGCLayer, SSGCLayer
 from sgc_dgl.propagation.autograd import Weights
 from sgc_dgl.propagation.binding import Feat, GraphOrBlocks, Selection, as_dict
 from sgc_dgl.propagation.call import Result
-from sgc_dgl.propagation.features import check_features
+from sgc_dgl.propagation.features import check_features, drop_out
 
 
 class _Classifier(nn.Module):
@@ -52,12 +52,11 @@ class _Classifier(nn.Module):
         """Return log-probabilities. `eweight` is a mask from DGL's explainers, and multiplies `edge_weight`."""
         if eweight is not None:
             edge_weight = eweight if edge_weight is None else _product(as_dict(edge_weight), eweight)
-        drops = self.training and self.input_dropout > 0
-        feat = _each(self._drop, feat) if drops else feat
-        logits = self.layer(
-            graph, feat, edge_weight, nodes=nodes, parent=parent, excluded=excluded, use_cache=not drops
-        )
-        return _each(self._classify, logits)
+        dropout = self.input_dropout if self.training else 0.0
+        logits = self.layer(graph, feat, edge_weight, nodes=nodes, parent=parent, excluded=excluded, dropout=dropout)
+        if isinstance(logits, Mapping):
+            return {node_type: self._classify(part) for node_type, part in logits.items()}
+        return self._classify(logits)
 
     def propagate(
         self,
@@ -79,7 +78,7 @@ class _Classifier(nn.Module):
             return dict(zip(propagated, parts, strict=True))
         if propagated.layout != torch.strided:
             check_features(propagated)
-        hidden = self._drop(propagated)
+        hidden = drop_out(propagated, self.input_dropout) if self.training and self.input_dropout else propagated
         if self.layer.norm is not None:
             hidden = self.layer.norm(hidden.clone())  # `norm` may work in place.
         return self._classify(linear(self.layer.fc, hidden))
@@ -92,15 +91,6 @@ class _Classifier(nn.Module):
 
     def _classify(self, hidden: Tensor) -> Tensor:
         return self.mlp(hidden).log_softmax(-1)
-
-    def _drop(self, feat: Tensor) -> Tensor:
-        if not (self.training and self.input_dropout and isinstance(feat, Tensor) and feat.is_floating_point()):
-            return feat  # The layer says what is wrong with other input.
-        if feat.layout == torch.strided:
-            return nn.functional.dropout(feat, self.input_dropout)
-        entries = check_features(feat).to_sparse_coo().coalesce()
-        kept = nn.functional.dropout(entries.values(), self.input_dropout)
-        return torch.sparse_coo_tensor(entries.indices(), kept, feat.shape, check_invariants=False, is_coalesced=True)
 
 
 class SGC(_Classifier):
@@ -146,14 +136,6 @@ class SSGC(_Classifier):
     ) -> None:
         widths = [*hidden, n_classes]
         super().__init__(SSGCLayer(in_feats, widths[0], k, alpha, **options), widths, dropout)
-
-
-def _each(function: Callable[[Tensor], Tensor], feat: Feat) -> Any:
-    """Apply `function` to a tensor, or to each one of a pair or a dict."""
-    feat = as_dict(feat)
-    if isinstance(feat, Mapping):
-        return {node_type: function(part) for node_type, part in feat.items()}
-    return tuple(map(function, feat)) if isinstance(feat, tuple) else function(feat)
 
 
 def _product(edge_weight: Any, mask: Any) -> Any:

@@ -1,5 +1,6 @@
 """A checked call, and the one way in which all calls run: along a `Route`."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +21,6 @@ from sgc_dgl.torch_internals import is_traced
 
 Result: TypeAlias = Any
 """A tensor, or for a dict of features a dict of them. It is not a union, so that callers need not narrow it."""
-READING_COST = 2  # Streaming a number of the features from memory, against gathering one from the cache.
 
 
 @dataclass
@@ -34,8 +34,8 @@ class Call:
     outputs: dict[str, int] | None = None  # The rows of each node type, where the result is a dict.
     destinations: tuple[int, int] | None = None  # Between two types: the first destination's row, and their number.
 
-    def route(self, k: int, width: int) -> Route:
-        """The cheapest way to make k hops that are `width` wide."""
+    def route(self, k: int, width: int, ceiling: float = math.inf) -> Route:
+        """The cheapest way to make k hops that are `width` wide. See `route_to`."""
         if self.blocks is not None:
             return self.blocks
         if is_traced():
@@ -44,8 +44,7 @@ class Call:
         matrix = self.operator.matrix(example.device, example.dtype)
         if self.nodes is None:
             return Route(matrix)
-        reading = READING_COST * sum(part.numel() for part in self.feat.parts.values())
-        return route_to(matrix, self.nodes, k, width, reading)
+        return route_to(matrix, self.nodes, k, width, self.feat.reading_cost, ceiling)
 
     def propagate(self, weights: Weights, backend: str, reader: Reader = dense_rows) -> Tensor:
         """The filter, at the full width of the features."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 import torch
@@ -13,6 +14,7 @@ from sgc_dgl.propagation.projection import select_rows
 from sgc_dgl.sparse_checks import check_sparse
 
 DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+READING_COST, DROPOUT_COST = 2, 60  # Of one number of the features, against gathering one from the cache.
 
 Reader: TypeAlias = Callable[[Tensor, Tensor | None, str | None], Tensor]
 """From a node type's features, the wanted rows or None, and the type's name, to the dense rows that are propagated."""
@@ -26,12 +28,22 @@ def dense_rows(feat: Tensor, rows: Tensor | None, node_type: str | None) -> Tens
     return chosen if chosen.layout == torch.strided else chosen.to_dense()
 
 
+def drop_out(feat: Tensor, probability: float) -> Tensor:
+    """Dropout for dense or sparse features."""
+    if feat.layout == torch.strided:
+        return torch.nn.functional.dropout(feat, probability)
+    entries = feat.to_sparse_coo().coalesce()
+    kept = torch.nn.functional.dropout(entries.values(), probability)
+    return torch.sparse_coo_tensor(entries.indices(), kept, feat.shape, check_invariants=False, is_coalesced=True)
+
+
 @dataclass
 class Features:
     """The features of some node types, and how many nodes each type has. A type without any sends zeros."""
 
     parts: dict[str | None, Tensor]
     counts: dict[str | None, int]
+    dropout: float = 0.0  # Applied to the rows that are read.
 
     @staticmethod
     def plain(feat: Tensor) -> "Features":
@@ -53,8 +65,16 @@ class Features:
         """One of the tensors. All have its dtype and its device."""
         return next(iter(self.parts.values()))
 
+    @property
+    def reading_cost(self) -> float:
+        """What it costs to read all rows."""
+        per_number = READING_COST + (DROPOUT_COST if self.dropout else 0)
+        return per_number * sum(part.numel() for part in self.parts.values())
+
     def read(self, rows: Tensor | None, reader: Reader = dense_rows) -> Tensor:
         """All rows, or `rows`, as one dense tensor."""
+        if self.dropout:
+            reader = partial(_read_with_dropout, reader, self.dropout)
         if len(self.counts) == 1:
             return reader(self.example, rows, next(iter(self.parts)))
         found, places, first = {}, {}, 0
@@ -90,6 +110,14 @@ def check_features(feat: Tensor | Mapping[str, Tensor]) -> Tensor:
         found = {node_type: (part.dtype, str(part.device)) for node_type, part in feat.items()}
         raise ValueError(f"The features of all node types must have one dtype and one device, but have {found}.")
     return parts[0]
+
+
+def _read_with_dropout(
+    reader: Reader, probability: float, feat: Tensor, rows: Tensor | None, node_type: str | None
+) -> Tensor:
+    """A row that is read twice is dropped out once."""
+    distinct, places = (None, None) if rows is None else rows.unique(return_inverse=True)
+    return reader(drop_out(select_rows(feat, distinct), probability), places, node_type)
 
 
 def _check_tensor(feat: Tensor, name: str) -> Tensor:

@@ -79,5 +79,5 @@ class _Thin(torch.autograd.Function):
         if wants_x:
             grad_x = dense.product(grad, weight.T)
         if wants_weight or wants_bias:
-            grad_weight, grad_bias = weight_gradients(x, grad, rows, wants_bias)
-        return grad_x, grad_weight, grad_bias, None
+            grad_weight, grad_bias = weight_gradients(x, grad, rows)
+        return grad_x, grad_weight, grad_bias if wants_bias else None, None

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sgc_dgl import SSGCLayer, filters, hop_features, prepare, propagate
+from sgc_dgl import SGC, SSGCLayer, filters, hop_features, prepare, propagate
 from sgc_dgl.graph import node_ids, route_to
 from sgc_dgl.kernels.frontier import cut_rows_by_tensors
 from tests.reference import assert_close, dense_filter, dense_layer, random_edges
@@ -74,6 +74,25 @@ def test_a_small_batch_reads_only_its_neighbourhood():
     feat[100:] = torch.nan
     layer(chain, feat, nodes=[10, 50]).sum().backward()
     assert layer.fc.weight.grad.isfinite().all()
+
+
+def test_dropout_is_applied_only_to_the_rows_that_are_read(monkeypatch):
+    shapes, real = [], torch.nn.functional.dropout
+    monkeypatch.setattr("torch.nn.functional.dropout", lambda x, p: shapes.append(x.shape) or real(x, p))
+    path = torch.stack([torch.arange(2999), torch.arange(1, 3000)])
+    SGC(500, 3, dropout=0.5)(path, torch.ones(3000, 500), nodes=[10, 50])
+    assert shapes == [(6, 500)]
+
+
+@pytest.mark.parametrize("layout", [torch.strided, torch.sparse_csr], ids=str)
+def test_dropout_in_a_neighbourhood_is_unbiased_and_the_same_for_a_repeated_node(device, always_cut, layout):
+    edges, feat, nodes = random_edges(60, 100), torch.rand(60, 4, device=device), [7, 3, 7]
+    layer, given = SSGCLayer(4, 2, k=2, alpha=0.5).to(device), feat.to_sparse_csr() if layout != torch.strided else feat
+    with torch.no_grad():
+        outs = torch.stack([layer(edges, given, nodes=nodes, dropout=0.3) for _ in range(200)]).cpu()
+    assert torch.equal(outs[:, 0], outs[:, 2])
+    errors = outs.mean(0) - dense_layer(layer, edges, feat)[nodes]
+    assert (errors.abs() < 4 * outs.std(0) / 200**0.5).all()
 
 
 def test_masks_and_ids():

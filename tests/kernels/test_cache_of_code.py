@@ -12,8 +12,7 @@ from tests.processes import run
 
 def test_a_later_process_does_not_compile_again():
     program = """
-import numba.core.event, torch, sgc_dgl.kernels.threads
-sgc_dgl.kernels.threads.STALL = 1e9  # Or a busy machine would choose the serial kernels in only one of the runs.
+import numba.core.event, torch, sgc_dgl
 with numba.core.event.install_recorder("numba:compile") as recorder:
     sgc_dgl.SSGC(400, 20)(torch.randint(2000, (2, 50_000)), torch.ones(2000, 400)).sum().backward()
 print(len(recorder.buffer))
@@ -34,7 +33,7 @@ for width in {}:
     for widths in [16], [32], [48], [16, 32, 48]:
         run(program.format(widths), NUMBA_CACHE_DIR=str(tmp_path))
     # What a race between two of those processes can leave: one's code in the other's file.
-    first, second, _ = sorted(tmp_path.rglob("*_run_panels*.nbc"))
+    first, second, _ = sorted(tmp_path.rglob("*_run_steps*.nbc"))
     second.write_bytes(first.read_bytes())
     run(program.format([32]), NUMBA_CACHE_DIR=str(tmp_path))
 

@@ -28,9 +28,31 @@ def test_products(dtype, rows, depth, width):
     for chosen in None, torch.randint(rows, (rows,), generator=generator):
         x = tall if chosen is None else tall[chosen]
         assert torch.equal(dense.product(tall, small, other[0], chosen), x @ small.T + other[0])
-        grad_weight, grad_bias = weight_gradients(tall, other, chosen, with_bias=True)
+        grad_weight, grad_bias = weight_gradients(tall, other, chosen)
         assert torch.equal(grad_weight, other.T @ x)
         assert torch.equal(grad_bias, other.sum(0))
+
+
+@given(
+    rows=st.sampled_from([1, 5, 129, 1100]),
+    depth=st.sampled_from([1, 17, 130]),
+    width=st.sampled_from([1, 7, 41, 129]),
+    share=st.sampled_from([0, 0.02, 0.5]),
+)
+def test_a_gradient_that_is_mostly_zeros(rows, depth, width, share):
+    generator = torch.Generator().manual_seed(rows + depth + width)
+    tall, grad = (torch.randint(-9, 9, (rows, size), generator=generator).float() for size in (depth, width))
+    grad *= torch.rand(rows, width, generator=generator) < share / width
+    for chosen in None, torch.randint(rows, (rows,), generator=generator):
+        grad_weight, grad_bias = weight_gradients(tall, grad, chosen)
+        assert torch.equal(grad_weight, grad.T @ (tall if chosen is None else tall[chosen]))
+        assert torch.equal(grad_bias, grad.sum(0))
+
+
+def test_a_nan_in_the_gradient_is_not_skipped():
+    grad = torch.zeros(9, 20)
+    grad[4, 18] = torch.nan
+    assert weight_gradients(torch.ones(9, 3), grad, None)[0].isnan().any(1).nonzero().tolist() == [[18]]
 
 
 @pytest.mark.parametrize("width", [3, 20])

@@ -9,6 +9,7 @@ import torch
 
 from sgc_dgl import SSGCLayer, filters, prepare, propagate
 from sgc_dgl.kernels import choose_backend, triton_runs_on
+from sgc_dgl.kernels.communities import community_names
 from sgc_dgl.kernels.gpu import schedule
 from tests.processes import run
 from tests.reference import GRAPHS, assert_close, dense_filter, need_triton, random_edges, star
@@ -84,7 +85,16 @@ def test_rows_cut_over_several_rounds_and_regrouped(monkeypatch, device, pack_fr
     operator = prepare(edges, weight, num_nodes=160, self_loops="none")
     assert len(schedule.plan(operator.matrix(feat.device, feat.dtype).pattern).rounds) == 4
     expected = dense_filter(edges, feat, filters.ssgc(2), weight, self_loops="none")
-    assert_close(propagate(operator, feat, filters.ssgc(2), backend="triton"), expected)
+    named = []
+    monkeypatch.setattr(
+        "sgc_dgl.kernels.gpu.hops.community_names", lambda *args: named.append(1) or community_names(*args)
+    )
+    results = []
+    for times_named in 0, 0, 1, 1:  # A graph that is seen once, forward and backward, is not worth it.
+        results.append(propagate(operator, feat, filters.ssgc(2), backend="triton"))
+        assert len(named) == times_named
+    assert_close(results[0], expected)
+    assert torch.equal(results[0], results[-1])
 
 
 @pytest.mark.parametrize("device", [DEVICE])

@@ -32,7 +32,8 @@ def test_only_a_symmetric_graph_is_its_own_transpose(dtype, count, change, seed)
     )
 
 
-def test_a_cards_test_of_symmetry_is_the_cpus():
+def test_a_cards_test_of_symmetry_is_the_cpus(monkeypatch):
+    monkeypatch.setattr("sgc_dgl.kernels.symmetry.SMALLEST_CHUNK", 7)
     pattern, values = prepare(random_edges(50, 300)).matrix(CPU, torch.float32).pattern, torch.rand(400)
     for weights in None, values[: pattern.nnz]:
         bits = None if weights is None else weights.view(torch.int32)
@@ -47,7 +48,7 @@ def test_renumbering_changes_no_bit(monkeypatch, width, weighted):
     monkeypatch.setattr("sgc_dgl.kernels.cpu.renumbering.REGROUP_FROM", 1)
     edges = torch.cat([random_edges(400, 1500), star(300)], dim=1)
     feat, weight, results = torch.randn(400, width), torch.rand(edges.shape[1]) if weighted else None, []
-    for pays_after in 0, 1000:
+    for pays_after in 1, 1000:
         monkeypatch.setattr("sgc_dgl.kernels.cpu.renumbering.PAYS_AFTER", pays_after)
         results.append(propagate(edges, feat, filters.ssgc(3), weight))
     assert torch.equal(*results)

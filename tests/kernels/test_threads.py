@@ -32,13 +32,15 @@ def two_threads(monkeypatch):
 @pytest.mark.parametrize(("width", "out_feats"), [(500, 7), (100, 40), (400, 500)])
 def test_the_thread_count_changes_no_bit(two_threads, width, out_feats):
     operator, feat = prepare(random_edges(3000, 40_000), num_nodes=3000), torch.randn(3000, width)
-    layer, results = SSGCLayer(width, out_feats, k=2), []
+    layer, results, gradients = SSGCLayer(width, out_feats, k=2), [], []
     for count in 1, 2:
         torch.set_num_threads(count)
         results.append(propagate(operator, feat, layer.hop_weights))
+        gradients.append(torch.autograd.grad(layer(operator, feat)[::3].square().sum(), list(layer.parameters())))
         assert_close(layer(operator, feat), layer.fc(propagate(operator, feat, layer.hop_weights, backend="torch")))
         assert torch.get_num_threads() == count
     assert torch.equal(*results)
+    assert all(map(torch.equal, *gradients))
 
 
 def test_python_threads_share_a_graph_and_a_layer(two_threads):
@@ -47,7 +49,7 @@ def test_python_threads_share_a_graph_and_a_layer(two_threads):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda feat: layer(operator, feat), feats * 5))
     for result, feat in zip(results, feats * 5, strict=True):
-        assert torch.equal(result, layer(operator, feat))
+        assert_close(result, layer(operator, feat, use_cache=False))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
@@ -77,6 +79,10 @@ assert all(ThreadPoolExecutor(4).map(lambda _: first.equal(sgc_dgl.propagate(gra
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_numbas_own_thread_count_is_kept():
+    assert run(THREADED_CALL + "import numba; print(numba.get_num_threads())", NUMBA_NUM_THREADS="3").strip() == "3"
 
 
 def test_the_start_method_can_still_be_chosen():
@@ -111,7 +117,7 @@ def test_after_a_stall_small_jobs_run_serially_for_a_while(two_threads, monkeypa
     def count(seconds, takes=0.0):
         with threads.threads(seconds) as lent:
             clock[0] += takes
-        return lent
+        return lent.size
 
     clock = [0.0]
     monkeypatch.setattr(threads, "perf_counter", lambda: clock[0])

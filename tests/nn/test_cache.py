@@ -12,17 +12,17 @@ from sgc_dgl import SGC, SGCLayer, SSGCLayer
 from sgc_dgl.kernels.fingerprint import fingerprint
 from sgc_dgl.nn import forward
 from sgc_dgl.propagation import call
-from tests.reference import GRAPHS, assert_close, dense_layer
+from tests.reference import GRAPHS, assert_close, dense_layer, random_edges
 
 EDGES, NODES = GRAPHS["random"]
 
 
 @pytest.fixture
 def passes(monkeypatch):
-    """A list that grows each time a layer propagates."""
+    """The width at which a layer propagated, each time that it did."""
     calls, real = [], call.run_filter
     for module in call, forward:
-        monkeypatch.setattr(module, "run_filter", lambda *args: calls.append(1) or real(*args))
+        monkeypatch.setattr(module, "run_filter", lambda *args: calls.append(args[1].shape[-1]) or real(*args))
     return calls
 
 
@@ -33,6 +33,36 @@ def test_equal_inputs_are_propagated_once(passes, device, layout):
         given = feat * scale if layout == torch.strided else (feat * scale).to_sparse(layout=layout)
         assert_close(layer(EDGES.clone(), given, nodes=[2, 1]), dense_layer(layer, EDGES, feat * scale)[[2, 1]])
     assert len(passes) == 2
+
+
+def test_graphs_in_turn_are_each_propagated_once(passes):
+    layer, inputs = SGCLayer(4, 2, 2, cached=True), [(random_edges(n, 200), torch.randn(n, 4)) for n in (30, 40)]
+    for edges, feat in inputs * 3:
+        assert_close(layer(edges, feat), dense_layer(layer, edges, feat))
+    assert len(passes) == 2
+
+
+def test_features_that_never_repeat_are_soon_left_out_and_those_that_settle_come_back(passes):
+    layer = SGCLayer(64, 2, 32, cached=True)
+    for _ in range(30):
+        feat = torch.randn(NODES, 64)
+        assert_close(layer(EDGES, feat), dense_layer(layer, EDGES, feat))
+    assert passes == [64] * 2 + [2] * 28
+    for _ in range(300):
+        layer(EDGES, feat)
+    assert passes[-1] == 64 and len(passes) < 300
+
+
+def test_a_few_nodes_of_a_large_graph_leave_the_cache_alone(passes):
+    path = torch.stack([torch.arange(499_999), torch.arange(1, 500_000)])
+    SGCLayer(32, 8, k=2, cached=True)(path, torch.randn(500_000, 32), nodes=[10])
+    assert 32 not in passes
+
+
+def test_hops_that_cost_less_than_a_fingerprint_are_made_again(passes):
+    layer, feat = SGCLayer(4000, 2, 2, cached=True), torch.randn(NODES, 4000)
+    assert torch.equal(layer(EDGES, feat), layer(EDGES, feat, use_cache=False))
+    assert passes == [2, 2]
 
 
 @pytest.mark.parametrize(
@@ -87,7 +117,7 @@ def test_dropout_does_not_evict_the_cache(passes):
 
 
 def test_the_cache_stays_out_of_state_dicts_and_copies(passes):
-    layer, feat = SGCLayer(400, 2, cached=True), torch.randn(NODES, 400)
+    layer, feat = SGCLayer(400, 2, 64, cached=True), torch.randn(NODES, 400)
     size, out = len(pickle.dumps(layer)), layer(EDGES, feat)
     assert list(layer.state_dict()) == ["fc.weight", "fc.bias"]
     assert len(pickle.dumps(layer)) < size + 100

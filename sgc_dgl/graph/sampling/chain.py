@@ -49,11 +49,11 @@ def sample_of(blocks: Sequence[Any], parent: Parent, dtype: torch.dtype, device:
     row_scale, col_scale = (scale.to(device) for scale in parent.scales(structure.nodes, dtype))
     chain = []
     for block, pattern in zip(structure.blocks, structure.patterns, strict=True):
-        values = torch.as_tensor(block.multipliers, dtype=dtype)
+        values = pattern.arrange(torch.as_tensor(block.multipliers, dtype=dtype)).to(device)
         if block.edge_ids is not None:
-            values = values * parent.weights_at(torch.from_numpy(block.edge_ids), dtype)
+            values = values * parent.weights_at(pattern.arrange(torch.from_numpy(block.edge_ids)), dtype).to(device)
         height, width = pattern.shape
-        matrix = Matrix(pattern.to(device), pattern.arrange(values).to(device), row_scale[:height], col_scale[:width])
+        matrix = Matrix(pattern.to(device), values, row_scale[:height], col_scale[:width])
         chain.append(Matrix.unscaled(matrix.pattern, matrix.scaled_values()) if values.requires_grad else matrix)
     members = None if structure.members is None else structure.members.to(device)
     return Sampled(

@@ -22,7 +22,10 @@ CPU = torch.device("cpu")
 
 @dataclass(frozen=True)
 class Parent:
-    """An operator, read on the CPU, with the weights of one call and without its excluded edges."""
+    """An operator with the weights of one call, and without its excluded edges.
+
+    Its edges are read on the CPU, and its weights on their own device.
+    """
 
     operator: Operator
     weights: dict[int, Tensor]  # Each relation's, under the id of its first edge. Any other edge weighs 1.
@@ -48,6 +51,11 @@ class Parent:
     @property
     def _pattern(self) -> Pattern:
         return self.operator._pattern.to(CPU)
+
+    @property
+    def device(self) -> torch.device:
+        """Where the weights are."""
+        return next((weight.device for weight in self.weights.values()), CPU)
 
     def in_degrees(self, relation: Relation, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How many edges of `relation` arrive at some nodes of its destination type, and how many are excluded."""
@@ -76,11 +84,13 @@ class Parent:
         return bool(((indptr[target] <= entries) & (entries < indptr[target + 1]) & (indices[entries] == source)).all())
 
     def weights_at(self, edge_ids: Tensor, dtype: torch.dtype) -> Tensor:
-        found = torch.ones(len(edge_ids), dtype=dtype)
+        """The checked weights of some edges, on `device`."""
+        edge_ids = edge_ids.to(self.device)
+        found = torch.ones(len(edge_ids), dtype=dtype, device=self.device)
         for first, weight in self.weights.items():
             inside = ((first <= edge_ids) & (edge_ids < first + len(weight))).nonzero()[:, 0]
             own_ids = edge_ids[inside] - first
-            own = weight.index_select(0, own_ids.to(weight.device)).to(CPU, dtype)
+            own = weight.index_select(0, own_ids.to(weight.device)).to(self.device, dtype)
             check_weight_values(own, own_ids)
             found = found.index_copy(0, inside, own)
         return found
@@ -101,23 +111,26 @@ class Parent:
         if self.weights:  # Subtracting weights would leave rounding errors where the degree must be 0.
             changed = np.flatnonzero(lost)
             again = self._summed_weights(nodes[changed], side, without=self.excluded)
-            degrees = degrees.double().index_copy(0, torch.from_numpy(changed), again)
+            degrees = degrees.to(again).index_copy(0, torch.from_numpy(changed).to(self.device), again)
         else:
             degrees = degrees - torch.from_numpy(lost)
-        return degrees + torch.from_numpy(occurrences(nodes, among=self.excluded.new_loops))
+        return degrees + torch.from_numpy(occurrences(nodes, among=self.excluded.new_loops)).to(degrees.device)
 
     def _summed_weights(self, nodes: np.ndarray, side: str, without: Excluded) -> Tensor:
-        pattern = self._pattern if side == "in" else self._pattern.memo(_by_source)
+        by_target = self.operator._pattern.to(self.device)
+        pattern = by_target if side == "in" else by_target.memo(_by_source)
         assert pattern.origin is not None
         weight = self.weights.get(0)
         if without is NOTHING and weight is not None and len(weight) == self.operator.num_edges and _is_plain(weight):
             sums = row_sums(as_array(pattern.indptr), as_array(pattern.origin), nodes, as_array(weight))
             if np.isfinite(sums).all():  # Otherwise the way below names the edge.
                 return torch.from_numpy(sums)
-        entries, lengths = pattern.entries_of(torch.from_numpy(nodes))
+        entries, lengths = pattern.entries_of(torch.from_numpy(nodes).to(self.device))
         edge_ids = pattern.origin[entries].long()
-        weights = self.weights_at(edge_ids, torch.float64) * ~torch.isin(edge_ids, torch.from_numpy(without.ids))
-        return sum_at(torch.repeat_interleave(lengths), weights, len(nodes))
+        weights = self.weights_at(edge_ids, torch.float64)
+        if without is not NOTHING:
+            weights = weights * ~torch.isin(edge_ids, torch.from_numpy(without.ids).to(self.device))
+        return sum_at(torch.repeat_interleave(lengths, output_size=len(entries)), weights, len(nodes))
 
 
 def _is_plain(weight: Tensor) -> bool:

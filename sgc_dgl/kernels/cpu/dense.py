@@ -5,11 +5,10 @@ can take it at chosen rows. `dense_gradient.py` has the product `X^T dY`.
 """
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import prange
 from numba.extending import register_jitable
 from torch import Tensor
 
@@ -27,7 +26,8 @@ from sgc_dgl.kernels.cpu.simd import (
     sum_lanes,
     zeros,
 )
-from sgc_dgl.kernels.jit import jit, parallel_jit
+from sgc_dgl.kernels.cpu.team import LEADER, Team, fork, share
+from sgc_dgl.kernels.jit import kernel
 from sgc_dgl.kernels.sizes import ceil_div, round_up
 from sgc_dgl.kernels.threads import threads
 
@@ -72,11 +72,11 @@ def product(tall: Tensor, weight: Tensor, bias: Tensor | None = None, rows: Tens
     out = empty((len(x if rows is None else rows), width), x.dtype)
     register = register_bytes() // x.itemsize
     if width <= FEW and depth >= 8 * register:
-        serial, threaded, lanes = _dots, _dots_threaded, register
+        multiply, lanes = _dots, register
         packed = empty((ceil_div(width, TILE), ceil_div(depth, lanes), TILE * lanes), x.dtype)
         _cut_into_chunks(w, packed)
     else:
-        serial, threaded, lanes = _tiles, _tiles_threaded, strip_lanes(width, x.itemsize)
+        multiply, lanes = _tiles, strip_lanes(width, x.itemsize)
         packed = empty((ceil_div(width, lanes), depth, lanes), x.dtype)
         _cut_into_strips(w, packed)
     job = Product(
@@ -87,11 +87,8 @@ def product(tall: Tensor, weight: Tensor, bias: Tensor | None = None, rows: Tens
         out=out,
         like=prototype(x.dtype, lanes),
     )
-    with threads(product_seconds(len(out), depth, width)) as count:
-        if count == 1:
-            serial(0, len(out), job)
-        else:
-            threaded(count, job)
+    with threads(product_seconds(len(out), depth, width)) as team:
+        multiply(team, job)
     return torch.from_numpy(out)
 
 
@@ -110,7 +107,7 @@ def strip_lanes(width: int, itemsize: int) -> int:
     return best * register
 
 
-@jit
+@kernel
 def _cut_into_strips(w: np.ndarray, strips: np.ndarray) -> None:
     """For `_tiles`: `strips[s, p]` holds the weights of input p in the outputs of strip s, padded with zeros."""
     count, depth, lanes = strips.shape
@@ -121,19 +118,19 @@ def _cut_into_strips(w: np.ndarray, strips: np.ndarray) -> None:
                 strips[strip, p, lane] = w[column, p] if column < len(w) else 0
 
 
-@jit
+@kernel
 def _cut_into_chunks(w: np.ndarray, chunks: np.ndarray) -> None:
     """For `_dots`: `chunks[g, c]` is chunk c of the weights of each output of group g.
 
     The last chunk ends where a row of X does, and has zeros where that makes it overlap the one before.
     """
     (width, depth), lanes = w.shape, chunks.shape[2] // TILE
-    chunks[:] = 0
-    for column in range(width):
+    for column in range(len(chunks) * TILE):
         for chunk in range(chunks.shape[1]):
             start = min(chunk * lanes, depth - lanes)
-            for p in range(chunk * lanes, start + lanes):
-                chunks[column // TILE, chunk, column % TILE * lanes + p - start] = w[column, p]
+            for p in range(start, start + lanes):
+                weight = w[column, p] if column < width and p >= chunk * lanes else 0
+                chunks[column // TILE, chunk, column % TILE * lanes + p - start] = weight
 
 
 @register_jitable(_nrt=False)
@@ -143,10 +140,13 @@ def row_start(rows: np.ndarray, at: int, count: int, stride: int) -> int:
     return stride * (item(rows, at) if len(rows) else at)
 
 
-@jit
-def _tiles(start: int, stop: int, job: Product) -> None:
-    """The rows from `start` to `stop`, in tiles of four rows by one strip. A tile past the end repeats the last row."""
+@kernel
+def _tiles(team: Team, job: Product) -> None:
+    """The product in tiles of four rows by one strip. A tile past the end repeats the last row."""
+    if team.thread == LEADER:
+        return fork(team, job)
     x, rows, w, bias, out, like = job
+    start, stop = share(team, len(out))
     lanes, depth, (count, width), line = lanes_of(like), x.shape[1], out.shape, CACHE_LINE // x.itemsize
     for i0 in range(start, stop, TILE):
         i1, i2, i3 = min(i0 + 1, stop - 1), min(i0 + 2, stop - 1), min(i0 + 3, stop - 1)
@@ -171,10 +171,13 @@ def _tiles(start: int, stop: int, job: Product) -> None:
             store_first(out, i3 * width + column, width - column, sum3)
 
 
-@jit
-def _dots(start: int, stop: int, job: Product) -> None:
-    """The rows from `start` to `stop` as dot products, of three rows of X with four columns of W at a time."""
+@kernel
+def _dots(team: Team, job: Product) -> None:
+    """The product as dot products, of three rows of X with four columns of W at a time."""
+    if team.thread == LEADER:
+        return fork(team, job)
     x, rows, w, bias, out, like = job
+    start, stop = share(team, len(out))
     lanes, depth, (count, width), (groups, chunks, _) = lanes_of(like), x.shape[1], out.shape, w.shape
     ahead = 3 if depth > 256 else 9
     for i in range(start, stop, 3):
@@ -206,17 +209,3 @@ def _dots(start: int, stop: int, job: Product) -> None:
                 out[i, j] = sums_a[offset] + bias[j]
                 out[min(i + 1, stop - 1), j] = sums_b[offset] + bias[j]
                 out[min(i + 2, stop - 1), j] = sums_c[offset] + bias[j]
-
-
-@parallel_jit
-def _tiles_threaded(count: int, job: Any) -> None:
-    rows = len(job.out)
-    for thread in prange(count):
-        _tiles(rows * thread // count, rows * (thread + 1) // count, job)
-
-
-@parallel_jit
-def _dots_threaded(count: int, job: Any) -> None:
-    rows = len(job.out)
-    for thread in prange(count):
-        _dots(rows * thread // count, rows * (thread + 1) // count, job)

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from sgc_dgl.kernels.cpu.memory import as_array, empty
 from sgc_dgl.kernels.cpu.simd import CACHE_LINE, item, lanes_of, load_first, prefetch, prototype, sum_lanes, zeros
-from sgc_dgl.kernels.jit import jit
+from sgc_dgl.kernels.jit import kernel
 from sgc_dgl.kernels.matrix import Pattern
 
 AHEAD = 24  # How many entries ahead a row is fetched.
@@ -21,7 +21,7 @@ def edge_dots(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
     return torch.from_numpy(out)
 
 
-@jit
+@kernel
 def _edge_dots(
     indptr: np.ndarray, indices: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarray, like: np.ndarray
 ) -> None:

@@ -3,33 +3,37 @@
 import numpy as np
 
 from sgc_dgl.kernels.cpu.simd import item, prefetch_line
-from sgc_dgl.kernels.jit import jit
+from sgc_dgl.kernels.jit import jit, kernel
 
 ROWS_AHEAD = 4
 
 
-@jit
 def take_rows(indptr: np.ndarray, entries: np.ndarray, rows: np.ndarray, out: np.ndarray) -> np.ndarray:
     """Copy the entries of `rows` to `out`, row after row. Return the offsets of the rows there."""
     offsets = np.zeros(len(rows) + 1, np.int64)
-    for number, row in enumerate(rows):
-        prefetch_line(entries, indptr[rows[min(number + ROWS_AHEAD, len(rows) - 1)]])
-        start, at = indptr[row], offsets[number]
-        length = indptr[row + 1] - start
-        for entry in range(length):
-            out[np.uint64(at + entry)] = item(entries, start + entry)
-        offsets[number + 1] = at + length
+    _take_rows(indptr, entries, rows.astype(np.int64, copy=False), out, offsets)
     return offsets
 
 
-@jit
+@kernel
+def _take_rows(indptr: np.ndarray, entries: np.ndarray, rows: np.ndarray, out: np.ndarray, offsets: np.ndarray) -> None:
+    for number in range(len(rows)):
+        prefetch_line(entries, item(indptr, item(rows, min(number + ROWS_AHEAD, len(rows) - 1))))
+        start, at = item(indptr, item(rows, number)), item(offsets, number)
+        length = item(indptr, item(rows, number) + 1) - start
+        for entry in range(length):
+            out[np.uint64(at + entry)] = item(entries, start + entry)
+        offsets[number + 1] = at + length
+
+
+@kernel
 def mark(ids: np.ndarray, mask: np.ndarray) -> None:
     """`mask[ids] = True`."""
     for node in ids:
         mask[np.uint32(node)] = True
 
 
-@jit
+@kernel
 def look_up(ids: np.ndarray, table: np.ndarray) -> None:
     """`ids[:] = table[ids]`."""
     for at in range(len(ids)):

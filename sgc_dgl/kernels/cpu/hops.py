@@ -14,14 +14,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numba import prange
 from numba.extending import register_jitable
 from torch import Tensor
 
 from sgc_dgl.kernels.cpu.edge_dots import edge_dots
 from sgc_dgl.kernels.cpu.memory import as_array, as_dtype, as_tensor, empty
 from sgc_dgl.kernels.cpu.panels import Run, cut_columns
-from sgc_dgl.kernels.cpu.renumbering import arrays_for, first_row
+from sgc_dgl.kernels.cpu.renumbering import arrays_for
 from sgc_dgl.kernels.cpu.simd import (
     CACHE_LINE,
     item,
@@ -29,15 +28,16 @@ from sgc_dgl.kernels.cpu.simd import (
     load,
     load_first,
     prefetch,
-    prefetch_line,
+    prefetch_unaligned,
     prototype,
     store,
     store_first,
     times_item,
     zeros,
 )
+from sgc_dgl.kernels.cpu.team import ALONE, LEADER, Team, fork, share
 from sgc_dgl.kernels.horner import horner
-from sgc_dgl.kernels.jit import jit, parallel_jit
+from sgc_dgl.kernels.jit import kernel
 from sgc_dgl.kernels.matrix import Matrix
 from sgc_dgl.kernels.threads import threads
 
@@ -47,6 +47,7 @@ CACHED_BYTES = 2**24  # What the threads can expect to keep in the last cache.
 TRIFLING_BYTES = 2**20  # Buffers of this size are worth it, however small the result is.
 ROWS_AHEAD, BYTES_AHEAD = 16, 8192  # How far ahead X, the result and the neighbours are fetched.
 RUN = 256  # A hub's neighbours are summed in runs of this many, or rounding would grow with its degree.
+ROW_COST = 4  # Starting a row takes about as long as this many entries.
 LINE_SECONDS = 1.5e-9  # About what one thread takes to gather a cache line.
 
 
@@ -63,6 +64,9 @@ class Job(NamedTuple):
     weights: np.ndarray
     bias: np.ndarray
     out: np.ndarray
+    even: np.ndarray  # One buffer for all threads, or one for each.
+    odd: np.ndarray
+    first_column: int
     like: np.ndarray
 
 
@@ -84,9 +88,9 @@ def polynomial(
     hop_weights = np.array(weights.tolist() if isinstance(weights, Tensor) else weights, summed)
     offsets = np.zeros(width, summed) if bias is None else as_array(as_dtype(bias, matrix.dtype))
     lines = (k * pattern.nnz + (k + 2) * rows) * max(width * stored.itemsize / CACHE_LINE, 0.6)
-    with threads(lines * LINE_SECONDS) as count:
-        apart = count > 1 and _suits_threads_apart(runs, count, buffer_bytes=rows * widest.lanes * stored.itemsize)
-        shape = count if apart else 1, rows, widest.lanes
+    with threads(lines * LINE_SECONDS) as team:
+        apart = _suits_threads_apart(runs, team.size, buffer_bytes=rows * widest.lanes * stored.itemsize)
+        shape = team.size if apart else 1, rows, widest.lanes
         even = empty(shape, stored)
         odd = empty(shape, stored) if k > 1 else even
         if in_place:
@@ -96,13 +100,9 @@ def polynomial(
         else:
             out = empty((pattern.size, width), stored)
         for run in runs:
-            job = Job(*arrays, features, hop_weights, offsets, out, prototype(summed, run.lanes))
-            if apart:
-                _share_panels(run.panels, even, odd, job)
-            elif count > 1:
-                _share_rows(run.first_column, run.panels, count, even, odd, job)
-            else:
-                _run_panels(run.first_column, run.panels, even, odd, job)
+            like = prototype(summed, run.lanes)
+            job = Job(*arrays, features, hop_weights, offsets, out, even, odd, run.first_column, like)
+            _run_steps(team, 0, run.panels * (k + 1), job)
     return as_dtype(as_tensor(out), x.dtype)
 
 
@@ -114,110 +114,99 @@ def _suits_threads_apart(runs: list[Run], count: int, buffer_bytes: int) -> bool
     return panels > 0 and panels % count == 0 and count * buffer_bytes <= TRIFLING_BYTES
 
 
-@register_jitable(_nrt=False)
-def _node(nodes: np.ndarray, row: int, stop: int) -> int:
-    """The row of X and of the result that `row` of the matrix stands for."""
-    return item(nodes, min(row, stop - 1)) if len(nodes) else row
+@kernel
+def _run_steps(team: Team, first_step: int, stop_step: int, job: Job) -> None:
+    """Each panel takes k + 1 steps: one that packs the first Z, and the hops.
 
+    Threads with buffers of their own take whole panels. Otherwise they share the rows, and meet after each step.
+    """
+    indptr, indices, values, row_scale, col_scale, nodes, x, weights, bias, out, even, odd, first_column, like = job
+    lanes, width, k, apart = lanes_of(like), x.shape[1], len(weights) - 1, len(even) > 1
+    if team.thread == LEADER:
+        together = stop_step if apart else 1
+        for step in range(0, stop_step, together):
+            fork(team, step, step + together, job)
+        return
 
-@register_jitable(_nrt=False)
-def _fetch_row(array: np.ndarray, at: int, like: np.ndarray) -> None:
-    prefetch(array, at, like)
-    prefetch_line(array, at + lanes_of(like) - 1)  # It need not start on a cache line.
-
-
-@jit
-def _pack(column: int, start: int, stop: int, target: np.ndarray, job: Job) -> None:
-    """The first Z, for the rows from `start` to `stop` of the panel at `column`."""
-    x, nodes, like, weight = job.x, job.nodes, job.like, job.weights[-1]
-    lanes, width = lanes_of(like), x.shape[1]
-    for row in range(start, stop):
-        _fetch_row(x, _node(nodes, row + ROWS_AHEAD, stop) * width + column, like)
-        features = load_first(x, _node(nodes, row, stop) * width + column, width - column, like)
-        store(target, row * lanes, features * weight * item(job.col_scale, row))
-
-
-@jit
-def _hop(column: int, hop: int, start: int, stop: int, even: np.ndarray, odd: np.ndarray, job: Job) -> None:
-    """One round of Horner's rule, for the rows from `start` to `stop` of the panel at `column`. Hops count from 1."""
-    indptr, indices, values, row_scale, col_scale, nodes, x, weights, bias, out, like = job
-    lanes, width, k = lanes_of(like), x.shape[1], len(weights) - 1
-    source, target = (even, odd) if hop % 2 else (odd, even)
-    weight, columns = item(weights, k - hop), width - column
+    buffer, rows = 0, team
+    if apart:
+        first_panel, stop_panel = share(team, stop_step // (k + 1))
+        first_step, stop_step = first_panel * (k + 1), stop_panel * (k + 1)
+        buffer, rows = team.thread * even.shape[1] * even.shape[2], ALONE
     entries_ahead = BYTES_AHEAD // max(lanes * x.itemsize, 2 * CACHE_LINE)
-    offset = load_first(bias, column, columns, like)
-    for row in range(start, stop):
-        entry, end = item(indptr, row), item(indptr, row + 1)
-        ahead = min(entries_ahead, len(indices) - end)
-        run_end = min(end, entry + RUN)
-        total = _sum_run(source, indices, values, entry, run_end, ahead, like)
-        while run_end < end:
-            entry, run_end = run_end, min(end, run_end + RUN)
-            total += _sum_run(source, indices, values, entry, run_end, ahead, like)
-        total = total * item(row_scale, row)
-        if weight != 0:
-            _fetch_row(x, _node(nodes, row + ROWS_AHEAD, stop) * width + column, like)
-            total += load_first(x, _node(nodes, row, stop) * width + column, columns, like) * weight
-        if hop < k:
-            store(target, row * lanes, total * item(col_scale, row))
-        else:
-            _fetch_row(out, _node(nodes, row + ROWS_AHEAD, stop) * width + column, like)
-            store_first(out, _node(nodes, row, stop) * width + column, columns, total + offset)
+
+    for step in range(first_step, stop_step):
+        column, hop = first_column + step // (k + 1) * lanes, step % (k + 1)
+        source, target = (even, odd) if hop % 2 else (odd, even)
+        weight, columns = item(weights, k - hop), width - column
+        offset = load_first(bias, column, columns, like)
+        start, stop = _share_rows(rows, indptr) if hop else share(rows, len(x))
+        for row in range(start, stop):
+            total = zeros(like)
+            if hop:
+                entry, end = item(indptr, row), item(indptr, row + 1)
+                ahead = min(entries_ahead, len(indices) - end)
+                for run in range(entry, end, RUN):
+                    total += _sum_run(source, buffer, indices, values, run, min(end, run + RUN), ahead, like)
+                total = total * item(row_scale, row)
+            if weight != 0 or hop == k:
+                later = min(row + ROWS_AHEAD, stop - 1)
+                here = (item(nodes, row) if len(nodes) else row) * width + column
+                upcoming = (item(nodes, later) if len(nodes) else later) * width + column
+            if weight != 0:
+                prefetch_unaligned(x, upcoming, like)
+                total += load_first(x, here, columns, like) * weight
+            if hop < k:
+                store(target, buffer + row * lanes, total * item(col_scale, row))
+            else:
+                prefetch_unaligned(out, upcoming, like)
+                store_first(out, here, columns, total + offset)
+
+
+@register_jitable(_nrt=False)
+def _share_rows(team: Team, indptr: np.ndarray) -> tuple[int, int]:
+    """This thread's rows, when they are cut into shares of equal work."""
+    rows = len(indptr) - 1
+    work_before, work_up_to = share(team, item(indptr, rows) + ROW_COST * rows)
+    start = stop = 0
+    for bit in range(31, -1, -1):  # Two binary searches.
+        row = min(start + (1 << bit), rows)
+        start = row if item(indptr, row) + ROW_COST * row <= work_before else start
+        row = min(stop + (1 << bit), rows)
+        stop = row if item(indptr, row) + ROW_COST * row <= work_up_to else stop
+    return start, stop
 
 
 @register_jitable(_nrt=False, forceinline=True)
 def _sum_run(
-    source: np.ndarray, indices: np.ndarray, values: Any, start: int, stop: int, ahead: int, like: np.ndarray
+    source: np.ndarray,
+    buffer: int,
+    indices: np.ndarray,
+    values: Any,
+    start: int,
+    stop: int,
+    ahead: int,
+    like: np.ndarray,
 ) -> Any:
     """The sum of the messages of the entries from `start` to `stop`. Four are added at a time, to wait less."""
     total, entry = zeros(like), start
     while entry + 4 <= stop:
-        first = _message(source, indices, values, entry, ahead, like)
-        first += _message(source, indices, values, entry + 1, ahead, like)
-        second = _message(source, indices, values, entry + 2, ahead, like)
-        second += _message(source, indices, values, entry + 3, ahead, like)
+        first = _message(source, buffer, indices, values, entry, ahead, like)
+        first += _message(source, buffer, indices, values, entry + 1, ahead, like)
+        second = _message(source, buffer, indices, values, entry + 2, ahead, like)
+        second += _message(source, buffer, indices, values, entry + 3, ahead, like)
         total, entry = total + (first + second), entry + 4
     if entry + 2 <= stop:
-        first = _message(source, indices, values, entry, ahead, like)
-        total, entry = total + (first + _message(source, indices, values, entry + 1, ahead, like)), entry + 2
+        first = _message(source, buffer, indices, values, entry, ahead, like)
+        total, entry = total + (first + _message(source, buffer, indices, values, entry + 1, ahead, like)), entry + 2
     if entry < stop:
-        total += _message(source, indices, values, entry, ahead, like)
+        total += _message(source, buffer, indices, values, entry, ahead, like)
     return total
 
 
 @register_jitable(_nrt=False, forceinline=True)
-def _message(source: np.ndarray, indices: np.ndarray, values: Any, entry: int, ahead: int, like: np.ndarray) -> Any:
-    prefetch(source, item(indices, entry + ahead) * lanes_of(like), like)
-    return times_item(load(source, item(indices, entry) * lanes_of(like), like), values, entry)
-
-
-@jit
-def _run_panels(first_column: int, panels: int, even: np.ndarray, odd: np.ndarray, job: Job) -> None:
-    lanes, start = lanes_of(job.like), np.int64(0)
-    for column in range(first_column, first_column + panels * lanes, lanes):
-        _pack(column, start, len(job.x), even, job)
-        for hop in range(1, len(job.weights)):
-            _hop(column, hop, start, len(job.out), even, odd, job)
-
-
-@parallel_jit
-def _share_panels(panels: int, even: np.ndarray, odd: np.ndarray, job: Any) -> None:
-    count, _, lanes = even.shape
-    for thread in prange(count):
-        share = np.int64(thread)
-        start, stop = panels * share // count, panels * (share + 1) // count
-        _run_panels(start * lanes, stop - start, even[share : share + 1], odd[share : share + 1], job)
-
-
-@parallel_jit
-def _share_rows(first_column: int, panels: int, count: int, even: np.ndarray, odd: np.ndarray, job: Any) -> None:
-    lanes, rows = lanes_of(job.like), len(job.x)
-    for column in range(first_column, first_column + panels * lanes, lanes):
-        for hop in range(len(job.weights)):
-            for thread in prange(count):
-                share = np.int64(thread)
-                if hop == 0:
-                    _pack(column, rows * share // count, rows * (share + 1) // count, even, job)
-                else:
-                    start, stop = first_row(job.indptr, share, count), first_row(job.indptr, share + 1, count)
-                    _hop(column, hop, start, stop, even, odd, job)
+def _message(
+    source: np.ndarray, buffer: int, indices: np.ndarray, values: Any, entry: int, ahead: int, like: np.ndarray
+) -> Any:
+    prefetch(source, buffer + item(indices, entry + ahead) * lanes_of(like), like)
+    return times_item(load(source, buffer + item(indices, entry) * lanes_of(like), like), values, entry)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from sgc_dgl.kernels.cpu.simd import CACHE_LINE
-from sgc_dgl.kernels.jit import jit
+from sgc_dgl.kernels.jit import kernel
 from sgc_dgl.torch_internals import has_wrappers
 
 
@@ -20,7 +20,7 @@ def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     return np.ndarray(shape, dtype, raw, _to_next_line(raw))
 
 
-@jit
+@kernel
 def _to_next_line(raw: np.ndarray) -> int:
     """Python takes ten times as long to find an array's address."""
     return int(-np.int64(raw.ctypes.data) % CACHE_LINE)

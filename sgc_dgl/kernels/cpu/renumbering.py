@@ -5,7 +5,6 @@ length, so that the processor predicts where a row ends. A row's entries keep th
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +13,12 @@ from torch import Tensor
 from sgc_dgl.kernels.communities import community_names
 from sgc_dgl.kernels.cpu.entries import look_up, take_rows
 from sgc_dgl.kernels.cpu.memory import as_array
-from sgc_dgl.kernels.jit import jit
 from sgc_dgl.kernels.matrix import Matrix, Pattern
 
 PAYS_AFTER = 20  # The hops of one panel after which renumbering has paid for itself.
 WINDOW = 2048  # The rows that are sorted together. Few enough to keep the locality that the graph's own order has.
 LONG = 64  # From this length on, the end of a row no longer matters.
 REGROUP_FROM = 8192  # With fewer nodes a panel stays near in any order.
-ROW_COST = 4  # Starting a row takes about as long as this many entries.
 UNCHANGED = np.empty(0, np.int32)
 
 
@@ -36,34 +33,11 @@ class Arrays(NamedTuple):
     nodes: np.ndarray
 
 
-@dataclass
-class _Use:
-    hops: int = 0
-
-
 def arrays_for(matrix: Matrix, hops: int, polynomial: Callable[..., Tensor]) -> Arrays:
     """The arrays on which `polynomial` is to make `hops` more hops of one panel."""
-    pattern = matrix.pattern
-    use = pattern.memo(_new_use)
-    use.hops += hops
-    if use.hops < PAYS_AFTER or pattern.single_use or not pattern.is_square:
+    if matrix.pattern.count_use(hops) < PAYS_AFTER:
         return matrix.memo(_as_it_is)
     return matrix.memo(_renumbered, polynomial)
-
-
-@jit
-def first_row(indptr: np.ndarray, share: int, shares: int) -> int:
-    """Where a share of the rows starts, when they are cut into `shares` of equal work."""
-    low, high = 0, len(indptr) - 1
-    work = (indptr[high] + ROW_COST * high) * share // shares
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if indptr[middle] + ROW_COST * middle < work else (low, middle)
-    return low
-
-
-def _new_use(_: Pattern) -> _Use:
-    return _Use()
 
 
 def _as_it_is(matrix: Matrix) -> Arrays:

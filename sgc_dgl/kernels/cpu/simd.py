@@ -7,7 +7,7 @@ instruction set. No function checks its indices. An array of uint16 holds bfloat
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, reduce
 from typing import Any
 
@@ -80,6 +80,16 @@ def zeros(_: Any, like: Any) -> Any:
     """A vector of zeros."""
     vector = Vector.like(like)
     return vector(like), lambda *_: vector.llvm(None)
+
+
+@intrinsic(prefer_literal=True)
+def on_stack(_: Any, count: Any) -> Any:
+    """Room for a constant number of integers, until the function returns."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.alloca_once(builder, I64, count.literal_value)
+
+    return types.CPointer(types.int64)(count), emit
 
 
 @intrinsic
@@ -163,23 +173,19 @@ def times_item(_: Any, vector: Any, array: Any, at: Any) -> Any:
 @intrinsic
 def prefetch(_: Any, array: Any, at: Any, like: Any) -> Any:
     """Start fetching the vector at `array.flat[at]` into the cache. Any address is safe."""
+    return types.void(array, types.int64, like), _fetching(_line_starts(array, like))
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        first = _address(context, builder, signature, args)
-        for lane in range(0, Vector.like(like).lanes, CACHE_LINE * 8 // array.dtype.bitwidth):
-            llvm.fetch(builder, builder.gep(first, [I64(lane)]))
 
-    return types.void(array, types.int64, like), emit
+@intrinsic
+def prefetch_unaligned(_: Any, array: Any, at: Any, like: Any) -> Any:
+    """`prefetch` for a vector that need not start on a cache line, and so may end on one more."""
+    return types.void(array, types.int64, like), _fetching([*_line_starts(array, like), Vector.like(like).lanes - 1])
 
 
 @intrinsic
 def prefetch_line(_: Any, array: Any, at: Any) -> Any:
     """`prefetch` for one cache line."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        llvm.fetch(builder, _address(context, builder, signature, args))
-
-    return types.void(array, types.int64), emit
+    return types.void(array, types.int64), _fetching([0])
 
 
 @intrinsic
@@ -192,6 +198,18 @@ def sum_lanes(_: Any, vector: Any) -> Any:
         return llvm.call(builder, name, number, number(-0.0), total, fastmath=("reassoc",))
 
     return vector.dtype(vector), emit
+
+
+@intrinsic
+def any_lane(_: Any, vector: Any) -> Any:
+    """Whether any lane is not zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pieces = cgutils.unpack_tuple(builder, args[0])
+        lanes = reduce(builder.or_, [builder.fcmp_unordered("!=", piece, vector.piece(None)) for piece in pieces])
+        return cgutils.is_not_null(builder, builder.bitcast(lanes, ir.IntType(vector.step)))
+
+    return types.boolean(vector), emit
 
 
 def _define(operation: Any, instruction: str) -> None:
@@ -232,6 +250,21 @@ def _for_each_piece(vector: Vector, action: Callable[..., Any]) -> Callable[...,
         if signature.return_type != vector:
             return None
         return cgutils.pack_array(builder, [llvm.widen(builder, result, vector.piece) for result in results])
+
+    return emit
+
+
+def _line_starts(array: Any, like: Any) -> range:
+    return range(0, Vector.like(like).lanes, CACHE_LINE * 8 // array.dtype.bitwidth)
+
+
+def _fetching(lanes: Iterable[int]) -> Callable[..., None]:
+    """Return an emitter that prefetches the cache line of each of `lanes`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        first = _address(context, builder, signature, args)
+        for lane in lanes:
+            llvm.fetch(builder, builder.gep(first, [I64(lane)]))
 
     return emit
 

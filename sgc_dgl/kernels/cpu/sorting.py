@@ -6,7 +6,7 @@ from torch import Tensor
 
 from sgc_dgl.kernels.cpu.memory import as_array, empty
 from sgc_dgl.kernels.cpu.simd import prefetch_line
-from sgc_dgl.kernels.jit import jit
+from sgc_dgl.kernels.jit import kernel
 
 AHEAD = 32  # How many entries ahead the scattered writes are fetched.
 
@@ -22,14 +22,14 @@ def sort_by_row(rows: Tensor, columns: Tensor, size: int, positions: torch.dtype
     return torch.from_numpy(cursors[:-1]), torch.from_numpy(indices), torch.from_numpy(origin)
 
 
-@jit
+@kernel
 def count(rows: np.ndarray, counts: np.ndarray) -> None:
     """Add each row's number of entries to `counts`."""
     for row in rows:
         counts[row] += 1
 
 
-@jit
+@kernel
 def place(
     rows: np.ndarray, columns: np.ndarray, cursors: np.ndarray, indices: np.ndarray, origin: np.ndarray | None
 ) -> None:

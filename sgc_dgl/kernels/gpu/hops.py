@@ -18,12 +18,13 @@ LAUNCH_ENTRIES = 4_000_000  # Panels share a launch until it has this many entri
 PACK_FROM = 16  # The mean degree from which X is read so often that it pays to scale and align it first.
 HALVE_FROM = 128  # The mean degree from which a panel's rows are reused so often that narrower ones are faster.
 REGROUP_FROM = 50_000  # With fewer nodes a panel stays in the cache in any order.
+REGROUP_AT = 3  # The call that regroups. A graph that is seen once has the two calls of a step, forward and backward.
 MAX_GRID = 65_535  # CUDA's limit on the programs along axis 1.
 
 
 def polynomial(matrix: Matrix, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None) -> Tensor:
     with torch.cuda.device_of(x):
-        schedule = matrix.pattern.memo(_schedule)
+        schedule = _schedule(matrix.pattern)
         return _run(matrix, schedule, x.contiguous(), weights, None if bias is None else bias.contiguous())
 
 
@@ -104,11 +105,16 @@ def _to_device(matrix: Matrix, weights: tuple[float, ...]) -> Tensor:
 
 
 def _schedule(pattern: Pattern) -> Schedule:
-    """Plan the runs so that nodes of one community go together, and find each other's features in the cache."""
-    schedule = plan(pattern)
-    if pattern.size < REGROUP_FROM or pattern.single_use or not pattern.is_square:
-        return schedule
-    return regroup(pattern, schedule, community_names(pattern, polynomial))
+    """Both schedules give the same bits. Making the second waits for the host, which a captured call must not do."""
+    is_captured = pattern.indptr.is_cuda and torch.cuda.is_current_stream_capturing()
+    if pattern.size >= REGROUP_FROM and pattern.count_use(0 if is_captured else 1) >= REGROUP_AT:
+        return pattern.memo(_regrouped)
+    return pattern.memo(plan)
+
+
+def _regrouped(pattern: Pattern) -> Schedule:
+    """The nodes of one community go together, and find each other's features in the cache."""
+    return regroup(pattern, pattern.memo(plan), community_names(pattern, polynomial))
 
 
 def edge_dots(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
