@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from torch.distributed import ProcessGroup
 
 
+MOST_WRITTEN_HOPS = 1000
+_OPTIONS = "max_memory", "rows", "dtype", "directed", "sum_weights", "self_loops", "degree", "device"
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("dataset", nargs="?", help="an OGB data set, such as ogbn-papers100M, in place of --edges and --features")
@@ -20,8 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--edges", type=_path, metavar="E.npy", help="node ids in shape (2, E) or (E, 2)")
     add("--features", type=_path, metavar="X.npy", help="a row of numbers for each node")
     add("--directed", action="store_true", help="keep the edges as listed")
-    add("--filter", choices=filters.__all__, default="ssgc", help="(default: ssgc)")
-    add("--k", type=int, help="the number of hops (default: 2 for sgc, otherwise 16)")
+    add("--weights", type=_path, metavar="W.npy", help="a weight for each listed edge")
+    add("--sum-weights", action="store_true", help="add up the rows that list one pair")
+    add("--self-loops", choices=("missing", "always", "none"), default="missing", help="to add (default: missing)")
+    add("--degree", choices=("in", "out", "both", "mean"), default="in", help="that scales an edge (default: in)")
+    add("--filter", choices=[*filters.__all__, "hops"], default="ssgc", help="hops writes each one (default: ssgc)")
+    add("--k", type=int, help="the number of hops (default: 2 for sgc and hops, otherwise 16)")
     add("--alpha", type=float, help="the share of a node's own features (default: 0.05 for ssgc, 0.1 for appnp)")
     add("--rows", type=_path, metavar="R.npy", help="ids or a mask of the rows to keep (default: all)")
     add("--dtype", choices=("float32", "float16"), default="float32", help="of the result (default: float32)")
@@ -49,27 +57,31 @@ def run(args: argparse.Namespace) -> None:
         from sgc_dgl.datasets.ogb import load_arrays
 
         edges, features, *_ = load_arrays(args.dataset, args.data_dir)
-    options = {name: getattr(args, name) for name in ("max_memory", "rows", "dtype", "directed", "device")}
+    options = {name: getattr(args, name) for name in _OPTIONS}
     with _world() as group:
         try:
-            result = precompute(edges, features, args.out, hop_weights, group=group, **options)
+            result = precompute(edges, features, args.out, hop_weights, args.weights, group=group, **options)
         except torch.cuda.OutOfMemoryError as error:
-            raise MemoryError("The graph does not fit on the GPU. Go on with --device cpu.") from error
+            raise MemoryError("A panel of four columns does not fit on the GPU. Go on with --device cpu.") from error
         if group is None or group.rank() == 0:
-            print(f"Wrote {args.out}: {result.shape[0]:,} rows of {result.shape[1]:,} {result.dtype} features.")
+            hops = f"hops 0 to {len(result) - 1}, each " if result.ndim == 3 else ""
+            rows, columns = result.shape[-2:]
+            print(f"Wrote {args.out}: {hops}{rows:,} rows of {columns:,} {result.dtype} features.")
 
 
 def _path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def _hop_weights(args: argparse.Namespace) -> tuple[float, ...]:
+def _hop_weights(args: argparse.Namespace) -> Sequence[float] | Sequence[Sequence[float]]:
     """Without `--alpha`, each filter keeps its own default."""
-    if args.filter == "sgc":
-        return filters.sgc(2 if args.k is None else args.k)
+    k = args.k if args.k is not None else 2 if args.filter in ("sgc", "hops") else 16
+    if args.filter == "hops":
+        if not 0 <= k <= MOST_WRITTEN_HOPS:
+            raise ValueError(f"With --filter hops, --k must be from 0 to {MOST_WRITTEN_HOPS:,}, but is {k}.")
+        return [filters.sgc(hop) for hop in range(k + 1)]
     make_filter = getattr(filters, args.filter)
-    k = 16 if args.k is None else args.k
-    return make_filter(k) if args.alpha is None else make_filter(k, args.alpha)
+    return make_filter(k, args.alpha) if args.alpha is not None and args.filter in ("ssgc", "appnp") else make_filter(k)
 
 
 def _default_threads() -> int:

@@ -40,7 +40,7 @@ class Costs:
     def projecting_first(self, route: Route | None = None) -> float:
         """The hops at the output's width, and the product of the rows that only they read."""
         trains = self.flows_back or (torch.is_grad_enabled() and self.fc.weight.requires_grad)
-        cost = self._entries(route) * hop_cost(self.fc.out_features)
+        cost: float = self._entries(route) * hop_cost(self.fc.out_features)
         cost += (self._inputs(route) - self._outputs(route)) * self.fc.in_features * self._product_cost
         # Where only W needs a gradient, the hops run backwards too if they come after it, and not at all otherwise.
         starts_backward = self.call.feat.example.is_cuda and trains and not self.flows_back

@@ -1,6 +1,7 @@
 """Training a model's head, linear or MLP, on rows that were propagated beforehand.
 
 The rows may be a tensor, an array or the path of a `.npy` file. A file is memory-mapped and read one batch at a time.
+Several results in shape (R, N, F) are read side by side, as rows of R * F features.
 """
 
 import itertools
@@ -42,7 +43,7 @@ def fit_head(
 
     Args:
         model: Left in eval mode.
-        rows: (N, F) propagated features, of any floating type.
+        rows: (N, F) propagated features, of any floating type. Or (R, N, F), for a model that takes R * F features.
         labels: The class number of each row. Only those of `train` and `val` are read.
         train: A mask or ids of the rows to learn from. By default, all.
         val: Rows to score each epoch on. The model ends with the weights of the best epoch, or else of the last.
@@ -95,20 +96,28 @@ class _RowReader:
         self.rows = rows.detach() if isinstance(rows, Tensor) else np.asarray(open_array(rows, "rows"))
         self.like = model.layer.fc.weight
         width, shape = model.layer.fc.in_features, tuple(self.rows.shape)
-        if len(shape) != 2 or shape[1] != width:
-            raise ValueError(f"rows must have the model's shape (N, {width}), but has shape {shape}.")
+        if len(shape) not in (2, 3) or math.prod(shape[:-2]) * shape[-1] != width:
+            advice = ""
+            if len(shape) == 3:
+                advice = (
+                    f" For all results side by side, make the model with in_feats={shape[0] * shape[2]}. "
+                    "For one of them, pass numpy.load(path, mmap_mode='r')[number]."
+                )
+            raise ValueError(f"rows must have the model's shape (N, {width}), but has shape {shape}.{advice}")
+        self.rows = self.rows if len(shape) == 3 else self.rows[None]
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return self.rows.shape[1]
 
     def ids(self, nodes: Nodes | None, name: str) -> Tensor:
         return torch.arange(len(self)) if nodes is None else node_ids(nodes, len(self), name).cpu()
 
     def read(self, ids: Tensor) -> Tensor:
         if isinstance(self.rows, Tensor):
-            batch = self.rows.index_select(0, ids.to(self.rows.device)).to(self.like)
+            batch = self.rows.transpose(0, 1).index_select(0, ids.to(self.rows.device))
         else:
-            batch = torch.from_numpy(self.rows[ids.numpy()]).to(self.like)
+            batch = torch.from_numpy(self.rows.swapaxes(0, 1)[ids.numpy()])
+        batch = batch.flatten(1).to(self.like)
         if not batch.sum().isfinite():  # The sum is the quick test, but it can also overflow.
             bad_ids = ids[~batch.isfinite().all(dim=1).cpu()]
             if len(bad_ids):

@@ -28,6 +28,25 @@ def test_one_batch_is_torch_adam():
     torch.testing.assert_close(model.state_dict(), expected.state_dict())
 
 
+@pytest.mark.parametrize("form", ["file", "tensor", "one result"])
+def test_several_results_are_read_side_by_side(tmp_path, form):
+    results, labels = np.random.RandomState(0).randn(3, 500, 4).astype(np.float32), np.arange(500) % 2
+    np.save(tmp_path / "H.npy", results)
+    given = {"file": tmp_path / "H.npy", "tensor": torch.tensor(results)}.get(form)
+    given, plain = (
+        (np.load(tmp_path / "H.npy", mmap_mode="r")[1], results[1]) if given is None else (given, np.hstack(results))
+    )
+    found = []
+    for source in given, plain:
+        torch.manual_seed(0)
+        model = SGC(plain.shape[1], 2)
+        fit_head(model, source, labels, epochs=2, batch_size=64)
+        found.append((model.state_dict(), predict_head(model, source), predict_head(model, source, [])))
+    torch.testing.assert_close(*found, rtol=0, atol=0)
+    with pytest.raises(ValueError, match="in_feats=12"):
+        predict_head(SGC(4, 2), tmp_path / "H.npy")
+
+
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])
 def test_an_mlp_learns_the_same_from_a_file_as_from_a_tensor(tmp_path, dtype, device):
     rows, labels = exclusive_or()

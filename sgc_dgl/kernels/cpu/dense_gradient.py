@@ -53,7 +53,7 @@ def weight_gradients(x: Tensor, grad: Tensor, rows: Tensor | None) -> tuple[Tens
     """`grad.T @ x[rows]` and `grad.sum(0)`."""
     inputs, outputs = as_array(x), as_array(grad)
     sums, is_nonzero = _scan(outputs)
-    count = np.count_nonzero(is_nonzero)
+    count = int(np.count_nonzero(is_nonzero))
     if count == len(outputs):
         output_rows, input_rows = ALL_ROWS, ALL_ROWS if rows is None else as_array(rows)
     else:
@@ -90,7 +90,7 @@ def _inner_product(
     parts = round_up(ceil_div(count, part), 2)
     out = empty((parts, round_up(height, TILE), round_up(width, lanes)), wide.dtype)
     with threads(product_seconds(count, height, width)) as team:
-        _sum_parts(team, Sums(narrow, narrow_rows, wide, wide_rows, int(count), out, prototype(wide.dtype, lanes)))
+        _sum_parts(team, Sums(narrow, narrow_rows, wide, wide_rows, count, out, prototype(wide.dtype, lanes)))
     return torch.from_numpy(out[:, :height, :width].sum(0))
 
 

@@ -9,6 +9,7 @@ Z alternates between two packed buffers, `even` and `odd`, and the last H is the
 An unweighted A needs no stored values.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ from torch import Tensor
 from sgc_dgl.kernels.cpu.edge_dots import edge_dots
 from sgc_dgl.kernels.cpu.memory import as_array, as_dtype, as_tensor, empty
 from sgc_dgl.kernels.cpu.panels import Run, cut_columns
-from sgc_dgl.kernels.cpu.renumbering import arrays_for
+from sgc_dgl.kernels.cpu.renumbering import UNCHANGED, arrays_for
 from sgc_dgl.kernels.cpu.simd import (
     CACHE_LINE,
     item,
@@ -70,14 +71,11 @@ class Job(NamedTuple):
     like: np.ndarray
 
 
-def polynomial(
-    matrix: Matrix, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None, in_place: bool = False
-) -> Tensor:
-    """See `Backend`. `in_place` overwrites `x` with the result."""
+def polynomial(matrix: Matrix, x: Tensor, weights: Sequence[float] | Tensor, bias: Tensor | None) -> Tensor:
+    """See `Backend`."""
     pattern, k = matrix.pattern, len(weights) - 1
     if k == 0:
-        scaled = horner([], x, weights, bias)
-        return x.copy_(scaled) if in_place else scaled
+        return horner([], x, weights, bias)
     features = as_array(x.float() if x.dtype == torch.float16 else x)  # Not every processor converts float16.
     (rows, width), stored = features.shape, features.dtype
     runs = cut_columns(width, stored.itemsize, pattern)
@@ -93,9 +91,7 @@ def polynomial(
         shape = team.size if apart else 1, rows, widest.lanes
         even = empty(shape, stored)
         odd = empty(shape, stored) if k > 1 else even
-        if in_place:
-            out = features  # A row of X is last read as its result is written.
-        elif k > 1 and widest.lanes / 2 < width <= widest.lanes:
+        if k > 1 and widest.lanes / 2 < width <= widest.lanes:
             out = np.ndarray((rows, width), stored, odd if k % 2 else even)  # The last hop leaves this one idle.
         else:
             out = empty((pattern.size, width), stored)
@@ -104,6 +100,17 @@ def polynomial(
             job = Job(*arrays, features, hop_weights, offsets, out, even, odd, run.first_column, like)
             _run_steps(team, 0, run.panels * (k + 1), job)
     return as_dtype(as_tensor(out), x.dtype)
+
+
+def gather(matrix: Matrix, z: Tensor, out: Tensor) -> None:
+    """`out = r * (A Z)` with no other memory, for a Z that is one packed panel. This is one step of a long job."""
+    source, values = z.numpy(), None if matrix.values is None else matrix.values.numpy()
+    scale, lanes = matrix.row_scale.numpy(), source.shape[1]
+    arrays = matrix.pattern.indptr.numpy(), matrix.pattern.indices.numpy(), values, scale, scale, UNCHANGED
+    weights, bias, buffer = np.array([0, 1], source.dtype), np.zeros(lanes, source.dtype), source[None]
+    job = Job(*arrays, source, weights, bias, out.numpy(), buffer, buffer, 0, prototype(source.dtype, lanes))
+    with threads(math.inf) as team:
+        _run_steps(team, 1, 2, job)
 
 
 def _suits_threads_apart(runs: list[Run], count: int, buffer_bytes: int) -> bool:
@@ -124,7 +131,7 @@ def _run_steps(team: Team, first_step: int, stop_step: int, job: Job) -> None:
     lanes, width, k, apart = lanes_of(like), x.shape[1], len(weights) - 1, len(even) > 1
     if team.thread == LEADER:
         together = stop_step if apart else 1
-        for step in range(0, stop_step, together):
+        for step in range(first_step, stop_step, together):
             fork(team, step, step + together, job)
         return
 

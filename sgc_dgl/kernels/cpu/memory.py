@@ -1,6 +1,7 @@
 """Arrays for the CPU kernels."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,12 @@ from sgc_dgl.kernels.jit import kernel
 from sgc_dgl.torch_internals import has_wrappers
 
 
-def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """Return an array that starts on a cache line.
+def empty(shape: tuple[int, ...], dtype: np.dtype, allocate: Callable[..., np.ndarray] = np.empty) -> np.ndarray:
+    """Return an array that starts on a cache line. With `np.zeros` to `allocate` it, it holds zeros.
 
     NumPy asks Linux for huge pages and torch does not, which makes fresh memory several times cheaper to touch.
     """
-    raw = np.empty(math.prod(shape) * dtype.itemsize + CACHE_LINE, np.uint8)
+    raw = allocate(math.prod(shape) * dtype.itemsize + CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, raw, _to_next_line(raw))
 
 

@@ -21,22 +21,27 @@ class Run(NamedTuple):
 def cut_columns(width: int, itemsize: int, pattern: Pattern) -> list[Run]:
     """Cut the columns into panels, the widest first."""
     lines = 4 if register_bytes() == 64 and pattern.nnz <= HALVE_FROM * pattern.size else 2
-    return _cut_columns(width, CACHE_LINE // itemsize, lines)
+    return _cut_columns(width, itemsize, lines)
+
+
+def panel_lanes(width: int, itemsize: int) -> int:
+    """The padded width of a single panel: whole cache lines, or a power of two that shares one."""
+    line = CACHE_LINE // itemsize
+    return max(line // 4, next_power_of_two(width)) if width <= line else round_up(width, line)
 
 
 @cache
-def _cut_columns(width: int, line: int, lines: int) -> list[Run]:
-    """Panels of up to `lines` cache lines of `line` numbers.
+def _cut_columns(width: int, itemsize: int, lines: int) -> list[Run]:
+    """Panels of up to `lines` cache lines.
 
     Columns that need several panels get at least three, so that two buffers are smaller than the result. Where the
     padding of the last one would be a large share of the work, it is a narrower one.
     """
-    if width <= line:
-        return [Run(0, 1, max(line // 4, next_power_of_two(width)))]
+    line = CACHE_LINE // itemsize
     if width <= max(lines, 3) * line:
-        return [Run(0, 1, round_up(width, line))]
+        return [Run(0, 1, panel_lanes(width, itemsize))]
     lanes = round_up(ceil_div(width, max(ceil_div(width, lines * line), 3)), line)
     whole, rest = divmod(width, lanes)
     if 0 < rest <= lanes - line and whole < 5:
-        return [Run(0, whole, lanes), Run(whole * lanes, 1, _cut_columns(rest, line, lines)[0].lanes)]
+        return [Run(0, whole, lanes), Run(whole * lanes, 1, panel_lanes(rest, itemsize))]
     return [Run(0, ceil_div(width, lanes), lanes)]

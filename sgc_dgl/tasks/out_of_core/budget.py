@@ -1,4 +1,4 @@
-"""What a job needs of memory and disk, and the widest panel that fits."""
+"""What a job needs of memory and disk, and the fastest way that fits."""
 
 import math
 import re
@@ -9,11 +9,13 @@ from typing import NamedTuple
 import psutil
 import torch
 
-from sgc_dgl.kernels import Matrix
+from sgc_dgl.kernels.cpu.panels import panel_lanes
+from sgc_dgl.tasks.out_of_core.ranks import ranks_on_gpu, ranks_on_machine
 
 WIDTHS = (64, 32, 16, 8, 4)
 FULL_SPEED_WIDTH = 16  # Below it, each halving nearly doubles the time.
 RESERVE = {"cpu": 200e6, "cuda": 900e6}  # For the compiler, its libraries and the chunks in flight.
+GPU_OVERHEAD = 5  # What a back end may keep on a GPU, as a multiple of the operator's file.
 _POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
 
@@ -27,34 +29,36 @@ def parse_size(size: str | int) -> int:
     return int(float(number) * base ** _POWERS[prefix])
 
 
+class Plan(NamedTuple):
+    """How to spend the memory."""
+
+    width: int  # Of a panel.
+    is_resident: bool  # Whether the operator stays in memory between hops.
+
+
 class Budget(NamedTuple):
     """The memory of one rank. `held` is what the process takes apart from the job."""
 
     limit: int
     held: float
-    nodes: int
-    hops: int
     device: torch.device
 
     @staticmethod
-    def measure(limit: str | int, nodes: int, hops: int, device: torch.device) -> "Budget":
+    def measure(limit: str | int, device: torch.device) -> "Budget":
         torch.zeros(1, device=device)  # Start CUDA, so that it is counted.
-        held = psutil.Process().memory_info().rss + RESERVE[device.type]
-        return Budget(parse_size(limit), held, nodes, hops, device)
+        return Budget(parse_size(limit), psutil.Process().memory_info().rss + RESERVE[device.type], device)
 
-    def needed(self, entries: int, width: int) -> float:
-        """The peak in bytes: the operator, and beside it a panel with up to two buffers, or the work of building."""
-        buffers = min(self.hops, 2) if self.device.type == "cpu" else 0
-        operator = 4 * entries + 12 * self.nodes
-        propagating = 4 * self.nodes * width * (1 + buffers)
-        building = 32 * self.nodes
-        return self.held + operator + max(propagating, building)
+    @property
+    def room(self) -> float:
+        """What the job may use: the rest of the limit, unless the machine has less."""
+        return min(self.limit, psutil.virtual_memory().total / ranks_on_machine()) - self.held
 
-    def check(self, max_entries: int) -> None:
-        """Refuse a limit that not even the narrowest panel fits."""
-        least = self.needed(max_entries, WIDTHS[-1])
+    def check(self, building_bytes: int, column_bytes: int, columns: int) -> None:
+        """Refuse a limit that building the operator, or the narrowest panel, does not fit."""
+        on_host = column_bytes if self.device.type == "cpu" else 0
+        widths = WIDTHS[-1], min(FULL_SPEED_WIDTH, panel_lanes(columns, 4))
+        least, fast = (self.held + max(building_bytes, on_host * width) for width in widths)
         if least > self.limit:
-            fast = self.needed(max_entries, FULL_SPEED_WIDTH)
             margin = 20e6  # The next process may start a little larger.
             raise ValueError(
                 f"max_memory is {self.limit / 1e9:g}GB, but this job needs {_gigabytes(least + margin)} "
@@ -62,17 +66,20 @@ class Budget(NamedTuple):
                 f"of which the process takes {_gigabytes(self.held)} before it starts."
             )
 
-    def width(self, matrix: Matrix, ranks_on_card: int) -> int:
-        """The widest panel that fits beside `matrix`, on the host and on the card."""
-        entries, free_on_card = matrix.pattern.nnz, math.inf
+    def plan(self, operator_bytes: int, column_bytes: int, columns: int) -> Plan:
+        """A panel of full speed comes first, then keeping the operator, and then a wider panel."""
+        room = self.room
         if self.device.type == "cuda":
             torch.cuda.empty_cache()
-            free_on_card = 0.9 * torch.cuda.mem_get_info(self.device)[0] / ranks_on_card
-        column_on_card = 4 * (4 * self.nodes + entries / 64)  # Input, result, two buffers and partial sums.
-        for width in WIDTHS:
-            if self.needed(entries, width) <= self.limit and width * column_on_card <= free_on_card:
-                return width
-        return WIDTHS[-1]
+            room = 0.8 * torch.cuda.mem_get_info(self.device)[0] / ranks_on_gpu()
+            operator_bytes *= GPU_OVERHEAD
+
+        def widest(spare: float) -> int:
+            fitting = (width for width in WIDTHS if column_bytes * min(width, panel_lanes(columns, 4)) <= spare)
+            return next(fitting, 0)
+
+        streamed, resident = widest(room) or WIDTHS[-1], widest(room - operator_bytes)
+        return Plan(resident, True) if resident >= min(streamed, FULL_SPEED_WIDTH) else Plan(streamed, False)
 
 
 def check_disk(folder: Path, needed: int) -> None:

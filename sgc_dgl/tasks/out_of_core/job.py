@@ -1,80 +1,102 @@
 """The steps of `precompute`: check the inputs, build the operator, propagate panel by panel, and join the panels."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
+from itertools import zip_longest
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from sgc_dgl.atomic import locked
 from sgc_dgl.graph import Nodes
 from sgc_dgl.progress import progress_bar
 from sgc_dgl.propagation.functional import check_hop_weights
 from sgc_dgl.tasks.out_of_core.budget import Budget, check_disk
+from sgc_dgl.tasks.out_of_core.building import BUILDING_BYTES, write_operator
 from sgc_dgl.tasks.out_of_core.inputs import Edges, Inputs
-from sgc_dgl.tasks.out_of_core.operator import build_matrix, max_entries
-from sgc_dgl.tasks.out_of_core.panels import cut_panels, propagate_in_place, read_panels
-from sgc_dgl.tasks.out_of_core.ranks import Group, Ranks, choose_device, joining, ranks_on_card
+from sgc_dgl.tasks.out_of_core.operator import StoredOperator, operator_bytes
+from sgc_dgl.tasks.out_of_core.panels import cut_panels, read_panels
+from sgc_dgl.tasks.out_of_core.ranks import Group, Ranks, choose_device, joining
 from sgc_dgl.tasks.out_of_core.sources import Source, comes_from
 from sgc_dgl.tasks.out_of_core.store import Store
+from sgc_dgl.tasks.out_of_core.walk import Walk
+
+HopWeights: TypeAlias = Sequence[float] | Sequence[Sequence[float]] | np.ndarray | Tensor
 
 
 def precompute(
     edges: Edges,
     features: Source,
     out: str | os.PathLike[str],
-    hop_weights: Sequence[float],
+    hop_weights: HopWeights,
+    edge_weight: Source | None = None,
     *,
     max_memory: str | int = "4GB",
     rows: Source | Nodes | None = None,
     dtype: str = "float32",
     directed: bool = False,
+    sum_weights: bool = False,
+    self_loops: str = "missing",
+    degree: str = "in",
     device: str | torch.device = "auto",
     group: "Group | None" = None,
     progress: bool = True,
 ) -> np.ndarray:
     """Write `propagate(graph, features, hop_weights)` to the `.npy` file `out`, and return it memory-mapped.
 
-    After a kill, the same call goes on from the finished panels. If an input or a setting changed, it starts afresh.
+    After a kill, the same call goes on from what was finished. If an input or a setting changed, it starts afresh.
     While one call writes `out`, another waits for it.
 
     Args:
         edges: Node ids in shape (2, E) or (E, 2): a `.npy` file or an array. Or the pair from `graph.edges()`.
         features: Finite numbers in shape (N, F): a `.npy` file or an array.
-        out: The file to write. `<out>.partial` holds the panels until it is whole.
-        hop_weights: Such as `filters.ssgc(16)`.
+        out: The file to write. `<out>.partial` holds the operator and the panels until it is whole.
+        hop_weights: Such as `filters.ssgc(16)`, for a result of shape (N, F). R rows of them give shape (R, N, F) from
+            one walk over the hops, and a shorter row ends in zeros. `numpy.eye(k + 1)` gives hops 0 to k.
+        edge_weight: A finite, non-negative weight for each listed edge: a `.npy` file or an array. 0 is no edge.
         max_memory: The most that this process may hold, what it holds already included.
         rows: Ids or a mask of the rows to keep, in that order. It may be a `.npy` file.
         dtype: `"float32"` or `"float16"`. The sums are float32 either way.
-        directed: Keep the edges as listed. Otherwise each listed pair is one edge each way.
+        directed: Keep the edges as listed. Otherwise each listed pair is one edge each way, and all the rows
+            that list it must have one weight.
+        sum_weights: Add up the weights of all the rows that list a pair. Without weights, count them.
+        self_loops: See `prepare`.
+        degree: See `prepare`.
         device: `"auto"`, `"cpu"` or a CUDA device, through which the panels stream.
         group: A `torch.distributed` group whose ranks all make this call, and share the folder of `out`.
         progress: Show a bar when standard error is a terminal.
     """
     with joining(group) as ranks:
-        weights = tuple(map(float, check_hop_weights(hop_weights)))
-        inputs = Inputs.open(edges, features, rows)
-        store = Store(_check_out(out, [edges, features, rows]), inputs.result_shape, _check_dtype(dtype))
-        num_nodes = len(inputs.features)
-        budget = Budget.measure(max_memory, num_nodes, hops=len(weights) - 1, device=choose_device(device))
-        budget.check(max_entries(len(inputs.edges), num_nodes, directed))
+        weights, is_stacked = _check_hop_weights(hop_weights)
+        choices = {"directed": directed, "sum_weights": sum_weights, "self_loops": self_loops, "degree": degree}
+        inputs = Inputs.open(edges, edge_weight, features, rows, **choices)
+        nodes, columns = inputs.features.shape
+        walk = Walk(weights, nodes, inputs.rows)
+        shape = (len(weights), walk.kept, columns) if is_stacked else (walk.kept, columns)
+        store = Store(_check_out(out, [edges, edge_weight, features, rows]), shape, _check_dtype(dtype))
+        budget = Budget.measure(max_memory, choose_device(device))
+        budget.check(BUILDING_BYTES * nodes, walk.column_bytes, columns)
 
         leading = ranks.rank == 0
         store.out.parent.mkdir(parents=True, exist_ok=True)
         with locked(store.out) if leading else nullcontext():
             if leading:
-                check_disk(store.out.parent, store.disk_needed(inputs.features.size))
+                check_disk(store.out.parent, store.disk_needed(operator_bytes(inputs.edges) + 4 * nodes * columns))
             ranks.barrier()
 
-            job = inputs.identify(settings=(weights, directed, store.dtype.str))
-            matrix = build_matrix(inputs.edges, num_nodes, directed, budget.device)
-            mine = _deal_panels(ranks, store, job, widest=budget.width(matrix, ranks_on_card()))
-            panels = read_panels(inputs.features, mine, store.folder)
-            for columns, panel in progress_bar("Panels", panels, show=progress and leading, total=len(mine)):
-                propagate_in_place(matrix, panel, weights)
-                store.write(job, columns, inputs.kept_rows(panel))
+            job = inputs.identify(settings=(weights.tolist(), store.dtype.str))
+            left = _agree_on_columns(ranks, store, job)
+            try:
+                if left:
+                    _propagate(ranks, store, job, left, inputs, walk, budget, progress and leading)
+            except ValueError:  # This job can never finish, so nothing of it is worth keeping.
+                if leading:
+                    store.clear()
+                raise
             ranks.barrier()
 
             if leading:
@@ -83,6 +105,34 @@ def precompute(
             result = np.load(store.out, mmap_mode="r")
             ranks.barrier()  # Every rank has this job's file open before a waiting job may replace it.
             return result
+
+
+def _propagate(
+    ranks: Ranks, store: Store, job: str, left: list[range], inputs: Inputs, walk: Walk, budget: Budget, progress: bool
+) -> None:
+    """Have the operator built, unless it is there, and write this rank's share of the columns that are `left`."""
+    if ranks.rank == 0 and store.operator(job) is None:
+        store.write_operator(job, lambda file: write_operator(file, inputs.edges, budget.room, progress))
+    found = store.operator(job) if ranks.rank == 0 else None
+    path = store.folder / ranks.broadcast(found.name if found else "")  # A shared folder's listing can lag.
+    plan = budget.plan(path.stat().st_size, walk.column_bytes, max(map(len, left)))
+    operator = StoredOperator(path, walk.nodes, budget.device, plan.is_resident)
+    mine = cut_panels(left, min(ranks.all_gather(plan.width)), ranks.size)[ranks.rank :: ranks.size]
+    panels = read_panels(inputs.features, mine, store.folder)
+    for columns, panel in progress_bar("Panels", panels, show=progress, total=len(mine)):
+        store.write(job, columns, walk.results(operator, panel, len(columns)))
+
+
+def _check_hop_weights(hop_weights: HopWeights) -> tuple[np.ndarray, bool]:
+    """A row for each result, where a shorter filter ends in zeros, and whether they were given as rows."""
+    is_stacked = isinstance(hop_weights, Collection) and any(map(_is_row, hop_weights))
+    given: Any = hop_weights if is_stacked else [hop_weights]
+    rows = [list(map(float, check_hop_weights(row.detach() if isinstance(row, Tensor) else row))) for row in given]
+    return np.array(list(zip_longest(*rows, fillvalue=0.0))).T, is_stacked
+
+
+def _is_row(weights: object) -> bool:
+    return isinstance(weights, list | tuple) or getattr(weights, "ndim", 0) > 0
 
 
 def _check_out(out: str | os.PathLike[str], sources: list[object]) -> Path:
@@ -100,12 +150,11 @@ def _check_dtype(dtype: str) -> np.dtype:
     return np.dtype(dtype)
 
 
-def _deal_panels(ranks: Ranks, store: Store, job: str, widest: int) -> list[range]:
-    """Agree on the columns that are left, cut them into panels, and return this rank's share."""
+def _agree_on_columns(ranks: Ranks, store: Store, job: str) -> list[range]:
+    """The runs of columns that are left to do."""
     if len(set(ranks.all_gather(job))) > 1:
         raise ValueError("The ranks were given different inputs or settings. Run the same command on each.")
     left = ranks.broadcast(store.resume(job) if ranks.rank == 0 else [])
     if not store.folder.is_dir():
         raise FileNotFoundError(f"Rank {ranks.rank} cannot see {store.folder}. Write to a folder that all ranks share.")
-    widest_for_all = min(ranks.all_gather(widest))
-    return cut_panels(left, widest_for_all, ranks.size)[ranks.rank :: ranks.size]
+    return left

@@ -1,69 +1,91 @@
-"""Building the operator from two passes over the edges. It holds four bytes for each entry, and no edge list."""
+"""The operator as a file, which is built once, and which each hop of each rank reads in order.
 
-from collections.abc import Iterator
+It starts with the float32 scales of all rows, and then those of all columns. Blocks of rows follow, each as the lengths
+of its CSR arrays and then those arrays: `indptr`, `indices`, and `values` if there are weights.
+"""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from sgc_dgl.graph.normalization import normalize
 from sgc_dgl.kernels import Matrix, Pattern
-from sgc_dgl.kernels.cpu.sorting import count, place
-from sgc_dgl.kernels.jit import jit
-from sgc_dgl.tasks.out_of_core.sources import chunks, spans
+from sgc_dgl.tasks.out_of_core.inputs import EdgeList
+
+ROWS, COLUMNS = 0, 1
+_ARRAYS = np.int64, np.int32, np.float32
 
 
-def max_entries(num_edges: int, nodes: int, directed: bool) -> int:
-    """The most entries that building holds: the edges before repeats are merged, and a self-loop for each node."""
-    return nodes + (num_edges if directed else 2 * num_edges)
+def operator_bytes(edges: EdgeList) -> int:
+    """The most that the file can hold, apart from a few bytes for each block."""
+    return 16 * edges.nodes + edges.entry_bytes * edges.max_entries
 
 
-def build_matrix(edges: np.ndarray, nodes: int, directed: bool, device: torch.device) -> Matrix:
-    """What `prepare` makes of `edges` by default. Unless `directed`, each listed pair is one edge each way."""
-    # A counting sort. `cursors[row + 1]` starts where the row starts, and moves to where it ends, which is `indptr`.
-    cursors = np.zeros(nodes + 2, np.int64)
-    for rows, _ in _entries(edges, nodes, directed):
-        count(rows, cursors[2:])
-    np.cumsum(cursors, out=cursors)
-    indices, indptr = np.empty(cursors[-1], np.int32), cursors[:-1]
-    for rows, columns in _entries(edges, nodes, directed):
-        place(rows, columns, cursors[1:], indices, None)
-    if not directed:
-        _drop_repeats(indptr, indices, np.full(nodes, -1, np.int32))
-        indices.resize(indptr[-1], refcheck=False)  # Shrinks in place.
-    offsets, neighbours = torch.from_numpy(indptr).to(device), torch.from_numpy(indices).to(device)
-    pattern = Pattern(offsets, neighbours, single_use=offsets.is_cpu)  # The budget has no room for a renumbered copy.
-    return normalize(pattern, None, "in", torch.float32)
+def skip_scales(file: BinaryIO, nodes: int) -> None:
+    file.seek(8 * nodes)
 
 
-def _entries(edges: np.ndarray, nodes: int, directed: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield the rows and columns of the edges, and then of the missing self-loops."""
-    lacks_loop = np.ones(nodes, bool)
-    for span, chunk in chunks(edges):
-        if chunk.min() < 0 or chunk.max() >= nodes:
-            outside = (chunk < 0) | (chunk >= nodes)
-            edge = np.flatnonzero(outside.any(axis=1))[0]
-            raise ValueError(
-                f"Edge {span.start + edge} joins nodes {chunk[edge, 0]} and {chunk[edge, 1]}, but the features have "
-                f"{nodes} rows. Number the nodes from 0, and give each a row."
-            )
-        source, target = np.array(chunk.T, np.int32, order="C")
-        lacks_loop[source[source == target]] = False
-        yield target, source
-        if not directed:
-            yield source, target
-    for span in spans(nodes, row_bytes=8):
-        loops = (span.start + np.flatnonzero(lacks_loop[span])).astype(np.int32)
-        yield loops, loops
+def write_scales(file: BinaryIO, nodes: int, first: int, scales: tuple[Tensor, Tensor]) -> None:
+    """Write the scales of the rows and of the columns from `first` on."""
+    for side, scale in enumerate(scales):
+        file.seek(4 * (side * nodes + first))
+        file.write(scale.numpy().data)
 
 
-@jit
-def _drop_repeats(indptr: np.ndarray, indices: np.ndarray, last_row: np.ndarray) -> None:
-    """Keep the first of each row's equal entries, and close up the gaps."""
-    start = kept = 0
-    for row in range(len(last_row)):
-        for entry in range(start, indptr[row + 1]):
-            column = indices[entry]
-            indices[kept] = column
-            kept += 1 if last_row[column] != row else 0
-            last_row[column] = row
-        start, indptr[row + 1] = indptr[row + 1], kept
+def write_block(file: BinaryIO, pattern: Pattern, values: Tensor | None) -> None:
+    arrays = pattern.indptr, pattern.indices, torch.empty(0) if values is None else values
+    file.write(np.array([len(array) for array in arrays], np.int64).data)
+    for array in arrays:
+        file.write(array.numpy().data)
+
+
+@dataclass
+class StoredOperator:
+    """`S = diag(r) A diag(c)`, read to `device`. If `is_resident`, the first hop keeps the blocks for the others."""
+
+    path: Path
+    nodes: int
+    device: torch.device
+    is_resident: bool
+    _kept: list[Matrix] | None = None
+
+    def scales(self, side: int, span: slice) -> Tensor:
+        """Part of r for `ROWS`, or of c for `COLUMNS`."""
+        offset = 4 * (side * self.nodes + span.start)
+        return torch.from_numpy(np.fromfile(self.path, np.float32, span.stop - span.start, offset=offset)).to(
+            self.device
+        )
+
+    def blocks(self) -> Iterable[Matrix]:
+        """`diag(r) A`, some rows at a time, from the top."""
+        if not self.is_resident:
+            return _reading_ahead(self._read_blocks())
+        self._kept = self._kept or list(self._read_blocks())
+        return self._kept
+
+    def _read_blocks(self) -> Iterator[Matrix]:
+        ones, first = torch.ones(1, dtype=torch.float32, device=self.device).expand(self.nodes), 0
+        ones = ones if ones.is_cpu else ones.contiguous()  # Only a GPU's kernel reads them.
+        with self.path.open("rb") as file:
+            skip_scales(file, self.nodes)
+            while first < self.nodes:
+                arrays = zip(_ARRAYS, np.fromfile(file, np.int64, len(_ARRAYS)), strict=True)
+                indptr, indices, values = (torch.from_numpy(np.fromfile(file, *one)).to(self.device) for one in arrays)
+                pattern = Pattern(indptr, indices, single_use=True, width=self.nodes)
+                row_scale = self.scales(ROWS, slice(first, first + pattern.size))
+                yield Matrix(pattern, values if len(values) else None, row_scale, ones)
+                first += pattern.size
+
+
+def _reading_ahead(blocks: Iterator[Matrix]) -> Iterator[Matrix]:
+    """Read each block while the one before it is in use."""
+    with ThreadPoolExecutor(1) as reader:
+        upcoming = reader.submit(next, blocks, None)
+        while (block := upcoming.result()) is not None:
+            upcoming = reader.submit(next, blocks, None)
+            yield block

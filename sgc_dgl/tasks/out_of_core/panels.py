@@ -4,15 +4,15 @@ import math
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
 
 from sgc_dgl.atomic import naming
-from sgc_dgl.kernels import Matrix, choose_backend
-from sgc_dgl.kernels.cpu import hops
 from sgc_dgl.tasks.out_of_core.budget import FULL_SPEED_WIDTH
-from sgc_dgl.tasks.out_of_core.sources import chunks
+from sgc_dgl.tasks.out_of_core.sources import chunks, spans
+
+Parts = Iterator[tuple[slice, np.ndarray]]  # Some rows at a time, from the top.
 
 
 def cut_panels(runs: list[range], widest: int, num_ranks: int) -> list[range]:
@@ -23,37 +23,39 @@ def cut_panels(runs: list[range], widest: int, num_ranks: int) -> list[range]:
     return [run[start : start + width] for run in runs for start in range(0, len(run), width)]
 
 
-def read_panels(features: np.ndarray, panels: list[range], folder: Path) -> Iterator[tuple[range, np.ndarray]]:
-    """Yield the columns and the float32 values of each panel, in one reused array.
+def read_panels(features: np.ndarray, panels: list[range], folder: Path) -> Iterator[tuple[range, Parts]]:
+    """Yield the columns and the float32 values of each panel. Read all of one before asking for the next.
 
     Slicing columns would read the whole file for each panel, so one pass lays the panels end to end in `folder`.
     """
-    if not panels:
+    if len(panels) <= 1:
+        yield from ((columns, _sliced(features, columns)) for columns in panels)
         return
     num_nodes = len(features)
     with naming(folder), tempfile.TemporaryFile(dir=folder, suffix=".panel") as file:
         for span, chunk in chunks(features):
             panel_start = 0
             for columns in panels:
-                part = np.ascontiguousarray(chunk[:, columns.start : columns.stop], np.float32)
+                part = _columns_of(chunk, columns)
                 part_start = panel_start + span.start * len(columns)
                 file.seek(part_start * part.itemsize)
                 file.write(part.data)
                 panel_start += num_nodes * len(columns)
-
         file.seek(0)
-        memory = np.empty(num_nodes * max(map(len, panels)), np.float32)
         for columns in panels:
-            panel = memory[: num_nodes * len(columns)].reshape(num_nodes, len(columns))
-            file.readinto(panel.data)
-            yield columns, panel
+            yield columns, _read_back(file, num_nodes, len(columns))
 
 
-def propagate_in_place(matrix: Matrix, panel: np.ndarray, hop_weights: tuple[float, ...]) -> None:
-    """Replace `panel` with its filtered values, computed on the device of `matrix`."""
-    values, device = torch.from_numpy(panel), matrix.pattern.device
-    if device.type == "cpu":
-        hops.polynomial(matrix, values, hop_weights, None, in_place=True)
-    else:
-        backend = choose_backend("auto", device)
-        values.copy_(backend.polynomial(matrix, values.to(device), hop_weights, None))
+def _sliced(features: np.ndarray, columns: range) -> Parts:
+    return ((span, _columns_of(chunk, columns)) for span, chunk in chunks(features))
+
+
+def _columns_of(chunk: np.ndarray, columns: range) -> np.ndarray:
+    return np.array(chunk[:, columns.start : columns.stop], np.float32, order="C")
+
+
+def _read_back(file: Any, num_nodes: int, width: int) -> Parts:
+    for span in spans(num_nodes, row_bytes=4 * width):
+        part = np.empty((span.stop - span.start, width), np.float32)
+        file.readinto(part.data)
+        yield span, part

@@ -92,7 +92,7 @@ def ranks_on_machine() -> int:
     return int(os.environ.get("LOCAL_WORLD_SIZE", 1))
 
 
-def ranks_on_card() -> int:
+def ranks_on_gpu() -> int:
     """How many ranks may be sharing this one's GPU."""
     cards = max(torch.cuda.device_count(), 1)
     return math.ceil(ranks_on_machine() / cards)

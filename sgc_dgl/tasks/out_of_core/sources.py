@@ -43,10 +43,10 @@ def spans(rows: int, row_bytes: int) -> Iterator[slice]:
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
-def chunks(array: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+def chunks(array: np.ndarray, row_bytes: int | None = None) -> Iterator[tuple[slice, np.ndarray]]:
     """Yield the rows of a matrix. The pages of a mapped file count as the process's memory, so they are let go."""
     pages = _releasable_pages(array)
-    for span in spans(len(array), row_bytes=array.shape[1] * max(array.itemsize, 4)):
+    for span in spans(len(array), row_bytes or array.shape[1] * max(array.itemsize, 4)):
         yield span, np.asarray(array[span])
         if pages is not None:
             pages.madvise(mmap.MADV_DONTNEED)

@@ -36,6 +36,14 @@ def test_truncated_files_are_named(files, which, size):
         ({"rows": np.ones(NODES - 1, bool)}, "mask of length 49"),
         ({"rows": [NODES]}, "rows holds the id 50"),
         ({"dtype": "int8"}, "dtype"),
+        ({"edge_weight": np.ones(149)}, r"each listed edge, in shape \(150,\)"),
+        ({"edge_weight": np.arange(150.0)[::-1] - 1}, "edge 149 weighs -1"),
+        ({"edge_weight": np.full(150, 1e300)}, "edge 0 weighs inf"),
+        ({"edge_weight": np.full(150, np.nan)}, "edge 0 weighs nan"),
+        ({"edges": [[0, 4, 1], [1, 2, 0]], "edge_weight": [1.5, 2, 3]}, "nodes 0 and 1 has two weights, 1.5 and 3"),
+        ({"self_loops": "all"}, "self_loops"),
+        ({"degree": "sum"}, "degree"),
+        ({"hop_weights": [[0, 1], [np.nan]]}, "finite"),
         ({"max_memory": "lots"}, "max_memory"),
         ({"device": "cuda:99"}, "device"),
     ],
@@ -43,7 +51,7 @@ def test_truncated_files_are_named(files, which, size):
 def test_bad_input_is_named_and_leaves_nothing(tmp_path, change, message):
     with pytest.raises(ValueError, match=message):
         precompute(
-            **{"edges": EDGES, "features": FEATURES} | ROOMY | change, out=tmp_path / "H.npy", hop_weights=WEIGHTS
+            **{"edges": EDGES, "features": FEATURES, "hop_weights": WEIGHTS} | ROOMY | change, out=tmp_path / "H.npy"
         )
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 
 from sgc_dgl import precompute
 from sgc_dgl.tasks.out_of_core import budget
@@ -24,9 +25,10 @@ from tests.tasks.out_of_core.sample import (
 
 
 @linux_only
-def test_the_amount_that_a_refusal_names_is_enough_and_is_kept(files):
-    np.save(files[0], random_edges(400_000, 2_000_000).numpy())
-    np.save(files[1], np.ones((400_000, 128), np.float32))
+@pytest.mark.parametrize(("edges", "width"), [(2_000_000, 128), (30_000_000, 4)])
+def test_the_amount_that_a_refusal_names_is_enough_and_is_kept(files, edges, width):
+    np.save(files[0], random_edges(400_000, edges).int().numpy())
+    np.save(files[1], np.ones((400_000, width), np.float32))
     program = "import sys, sgc_dgl.cli; sgc_dgl.cli.main(sys.argv[1:]); print(open('/proc/self/status').read())"
 
     def run(size):
@@ -46,7 +48,7 @@ def test_a_full_disk_is_refused_with_the_amount(files, monkeypatch):
 
 
 @linux_only
-@pytest.mark.parametrize("step", ["resume", "write", "assemble"])
+@pytest.mark.parametrize("step", ["write_operator", "write", "assemble"])
 def test_a_disk_that_fills_meanwhile_is_named_and_the_job_goes_on_later(files, monkeypatch, step):
     import resource
 
@@ -66,6 +68,16 @@ def test_a_disk_that_fills_meanwhile_is_named_and_the_job_goes_on_later(files, m
     assert caught.value.errno == errno.EFBIG and not files[2].exists()
     precompute(*files, WEIGHTS, **ROOMY)
     check(files[2])
+
+
+@pytest.mark.parametrize(
+    ("gigabytes", "plan"),
+    [(5, (4, False)), (12, (8, False)), (21, (16, False)), (30, (16, True)), (45, (32, True)), (99, (64, True))],
+)
+def test_the_plan_for_papers100m(monkeypatch, gigabytes, plan):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=1e12))
+    rank = budget.Budget(gigabytes * 1e9, 0.5e9, torch.device("cpu"))
+    assert rank.plan(operator_bytes=14.7e9, column_bytes=8 * 111e6, columns=128) == plan
 
 
 def test_sizes():

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from sgc_dgl import filters, precompute
 from sgc_dgl.cli import main
+from sgc_dgl.kernels import Matrix, Pattern
 from sgc_dgl.kernels.cpu import hops, simd, sorting
-from sgc_dgl.tasks.out_of_core import budget, sources
+from sgc_dgl.kernels.cpu.team import Team
+from sgc_dgl.tasks.out_of_core import budget, sources, walk
 from tests.reference import assert_close, random_edges
 from tests.tasks.out_of_core.sample import (
     EDGES,
@@ -85,11 +87,39 @@ def test_tensors_and_a_pair_of_id_vectors(files):
         (["--filter", "ssgc"], (0.05, 0.95 / 3, 0.95 / 3, 0.95 / 3)),
         (["--filter", "ssgc", "--alpha", "0"], (0, 1 / 3, 1 / 3, 1 / 3)),
         (["--filter", "sgc"], (0, 0, 0, 1)),
+        (["--filter", "lightgcn"], (0.25, 0.25, 0.25, 0.25)),
     ],
 )
 def test_each_filter_has_its_own_default_alpha(files, flags, weights):
     assert main(arguments(files, *flags, "--max-memory", "1TB")) == 0
     check(files[2], weights=weights)
+
+
+def test_every_hop_from_the_command_line(files, capsys):
+    assert main(arguments(files, "--filter", "hops", "--max-memory", "1TB")) == 0
+    assert "hops 0 to 3, each 50 rows of 150" in capsys.readouterr().out
+    result = np.load(files[2])
+    assert result.shape == (4, NODES, 150) and result[0].tobytes() == FEATURES.tobytes()
+    for hop in range(4):
+        assert_close(torch.from_numpy(result[hop]), expected(weights=filters.sgc(hop)))
+
+
+@pytest.mark.parametrize("rows", [None, [7, 3, 7]])
+def test_several_filters_share_one_walk_and_each_has_the_bytes_of_its_own_run(files, device, monkeypatch, rows):
+    several, hops_made, multiply = [filters.ssgc(3), filters.sgc(1), (0, 0), (0, -2, 0, 0.5), (3,)], [], walk._multiply
+    monkeypatch.setattr(walk, "_multiply", lambda *args, **out: hops_made.append(1) or multiply(*args, **out))
+    results = precompute(EDGES, FEATURES[:, :40], files[2], several, rows=rows, device=device, **ROOMY).copy()
+    assert len(hops_made) == 3
+    for result, weights in zip(results, several, strict=True):
+        assert_close(torch.tensor(result), expected(features=FEATURES[:, :40], weights=weights)[rows or slice(None)])
+        alone = precompute(EDGES, FEATURES[:, :40], files[2], weights, rows=rows, device=device, **ROOMY)
+        assert result.tobytes() == alone.tobytes()
+
+
+@pytest.mark.parametrize("form", [np.array, torch.tensor, lambda rows: torch.tensor(rows, requires_grad=True)])
+def test_the_result_has_one_more_dimension_than_the_hop_weights(files, form):
+    assert precompute(*files, form([0.5, 0.5]), **ROOMY).shape == (NODES, 150)
+    assert precompute(*files, form([[0.5, 0.5]]), **ROOMY).shape == (1, NODES, 150)
 
 
 @linux_only
@@ -105,15 +135,11 @@ def test_offsets_past_two_to_the_31(tmp_path):
     cursors[a:] = first, first, first + 2
     sorting.place(np.int32([a, b, a]), np.int32([b, a, a]), cursors[1:], indices, None)
     assert (cursors[a:] - first).tolist() == [0, 2, 3]
-    x, buffers, scale = (
-        huge("x", (nodes, 16), np.float32),
-        huge("z", (2, nodes, 16), np.float32),
-        huge("s", nodes, "f4"),
-    )
+    x, z, scale = huge("x", (nodes, 16), np.float32), huge("z", (nodes, 16), np.float32), huge("s", nodes, "f4")
     x[a], x[b], scale[a:] = 1, 10, 1
-    matrix = cursors, indices, None, scale, scale, np.empty(0, np.int32)
-    job = hops.Job(*matrix, x, np.float32([0, 0, 1]), np.zeros(16, "f4"), x, simd.prototype(x.dtype, 16))
-    hops._pack(0, a, nodes, buffers[0], job)
-    for hop in 1, 2:
-        hops._hop(0, hop, a, nodes, *buffers, job)
-    assert x[a:, 15].tolist() == [12, 11]
+    arrays, like = (cursors, indices, None, scale, scale, np.empty(0, np.int32)), simd.prototype(x.dtype, 16)
+    job = hops.Job(*arrays, x, np.float32([0, 1]), np.zeros(16, "f4"), x, z[None], z[None], 0, like)
+    hops._run_steps(Team(thread=2**20 - 1, size=2**20, parallel_for=0), 0, 1, job)  # Packs the last rows.
+    block, out = Pattern(torch.from_numpy(cursors[a:]), torch.from_numpy(indices), width=nodes), torch.empty(2, 16)
+    hops.gather(Matrix(block, None, torch.ones(2), torch.from_numpy(scale)), torch.from_numpy(z), out)
+    assert out[:, 15].tolist() == [11, 1]
