@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
@@ -12,9 +13,10 @@ from torch.utils.weak import WeakIdKeyDictionary
 from sgc_dgl.graph.schema import Schema
 from sgc_dgl.propagation.projection import select_rows
 from sgc_dgl.sparse_checks import check_sparse
+from sgc_dgl.torch_internals import is_traced
 
 DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
-READING_COST, DROPOUT_COST = 2, 60  # Of one number of the features, against gathering one from the cache.
+READING_COST, DROPOUT_COST = 2, 25  # Of one number of the features, against gathering one from the cache.
 
 Reader: TypeAlias = Callable[[Tensor, Tensor | None, str | None], Tensor]
 """From a node type's features, the wanted rows or None, and the type's name, to the dense rows that are propagated."""
@@ -31,9 +33,9 @@ def dense_rows(feat: Tensor, rows: Tensor | None, node_type: str | None) -> Tens
 def drop_out(feat: Tensor, probability: float) -> Tensor:
     """Dropout for dense or sparse features."""
     if feat.layout == torch.strided:
-        return torch.nn.functional.dropout(feat, probability)
+        return _drop_out_dense(feat, probability)
     entries = feat.to_sparse_coo().coalesce()
-    kept = torch.nn.functional.dropout(entries.values(), probability)
+    kept = _drop_out_dense(entries.values(), probability)
     return torch.sparse_coo_tensor(entries.indices(), kept, feat.shape, check_invariants=False, is_coalesced=True)
 
 
@@ -110,6 +112,16 @@ def check_features(feat: Tensor | Mapping[str, Tensor]) -> Tensor:
         found = {node_type: (part.dtype, str(part.device)) for node_type, part in feat.items()}
         raise ValueError(f"The features of all node types must have one dtype and one device, but have {found}.")
     return parts[0]
+
+
+def _drop_out_dense(values: Tensor, probability: float) -> Tensor:
+    """On the CPU, NumPy draws the mask ten times as fast as torch does. Its seed comes from torch's generator."""
+    if not (values.is_cpu and 0 < probability < 1) or is_traced() or torch.jit.is_tracing():
+        return torch.nn.functional.dropout(values, probability)
+    seed = int(torch.randint(2**62, (), device="cpu"))
+    draws = np.random.SFC64(seed).random_raw(values.numel() // 2 + 1).view(np.uint32)[: values.numel()]
+    is_kept = torch.from_numpy((draws >= np.uint32(probability * 2**32)).view(np.uint8)).view(values.shape)
+    return values * is_kept.to(values.dtype).mul_(1 / (1 - probability))
 
 
 def _read_with_dropout(

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from sgc_dgl import SGC, SSGCLayer, filters, hop_features, prepare, propagate
 from sgc_dgl.graph import node_ids, route_to
 from sgc_dgl.kernels.frontier import cut_rows_by_tensors
+from sgc_dgl.propagation import features
 from tests.reference import assert_close, dense_filter, dense_layer, random_edges
 
 
@@ -77,10 +78,10 @@ def test_a_small_batch_reads_only_its_neighbourhood():
 
 
 def test_dropout_is_applied_only_to_the_rows_that_are_read(monkeypatch):
-    shapes, real = [], torch.nn.functional.dropout
-    monkeypatch.setattr("torch.nn.functional.dropout", lambda x, p: shapes.append(x.shape) or real(x, p))
-    path = torch.stack([torch.arange(2999), torch.arange(1, 3000)])
-    SGC(500, 3, dropout=0.5)(path, torch.ones(3000, 500), nodes=[10, 50])
+    shapes, real = [], features.drop_out
+    monkeypatch.setattr(features, "drop_out", lambda x, p: shapes.append(x.shape) or real(x, p))
+    path = torch.stack([torch.arange(9999), torch.arange(1, 10_000)])
+    SGC(500, 3, dropout=0.5)(path, torch.ones(10_000, 500), nodes=[10, 50])
     assert shapes == [(6, 500)]
 
 
@@ -93,6 +94,17 @@ def test_dropout_in_a_neighbourhood_is_unbiased_and_the_same_for_a_repeated_node
     assert torch.equal(outs[:, 0], outs[:, 2])
     errors = outs.mean(0) - dense_layer(layer, edges, feat)[nodes]
     assert (errors.abs() < 4 * outs.std(0) / 200**0.5).all()
+
+
+@pytest.mark.parametrize("probability", [0.001, 0.3, 0.9])
+def test_dropout_zeroes_its_share_and_follows_torchs_seed(probability):
+    results = []
+    for seed in 1, 1, 2:
+        torch.manual_seed(seed)
+        results.append(features.drop_out(torch.ones(999, 333), probability))
+    assert torch.equal(results[0], results[1]) and not torch.equal(results[0], results[2])
+    assert results[0].unique().tolist() == pytest.approx([0, 1 / (1 - probability)])
+    assert (results[0] == 0).double().mean() == pytest.approx(probability, abs=4 * (probability / 999 / 333) ** 0.5)
 
 
 def test_masks_and_ids():

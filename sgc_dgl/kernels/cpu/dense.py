@@ -19,11 +19,12 @@ from sgc_dgl.kernels.cpu.simd import (
     lanes_of,
     load,
     load_first,
+    load_repeated,
     prefetch_line,
     prototype,
     register_bytes,
     store_first,
-    sum_lanes,
+    sum_parts,
     zeros,
 )
 from sgc_dgl.kernels.cpu.team import LEADER, Team, fork, share
@@ -32,7 +33,6 @@ from sgc_dgl.kernels.sizes import ceil_div, round_up
 from sgc_dgl.kernels.threads import threads
 
 THIN = 512  # With more columns than this on both sides, BLAS is as good.
-FEW = 8  # Up to this many columns of a deep product are done as dot products.
 TILE = 4  # The rows whose sums are in the registers together.
 AHEAD = 8  # How many rows ahead X is fetched.
 ALL_ROWS = np.empty(0, np.int64)
@@ -47,6 +47,7 @@ class Product(NamedTuple):
     bias: np.ndarray
     out: np.ndarray
     like: np.ndarray
+    register: np.ndarray  # The prototype of one register.
 
 
 def suits(x: Tensor, weight: Tensor) -> bool:
@@ -71,9 +72,10 @@ def product(tall: Tensor, weight: Tensor, bias: Tensor | None = None, rows: Tens
     width, depth = w.shape
     out = empty((len(x if rows is None else rows), width), x.dtype)
     register = register_bytes() // x.itemsize
-    if width <= FEW and depth >= 8 * register:
-        multiply, lanes = _dots, register
-        packed = empty((ceil_div(width, TILE), ceil_div(depth, lanes), TILE * lanes), x.dtype)
+    if width <= max(register, 8) and depth >= 8 * register:
+        groups = ceil_div(width, register_bytes() // 8)  # The sums of three rows take three quarters of the registers.
+        multiply, lanes = _dots, ceil_div(width, groups) * register
+        packed = empty((groups, ceil_div(depth, register), lanes // register, register), x.dtype)
         _cut_into_chunks(w, packed)
     else:
         multiply, lanes = _tiles, strip_lanes(width, x.itemsize)
@@ -86,6 +88,7 @@ def product(tall: Tensor, weight: Tensor, bias: Tensor | None = None, rows: Tens
         bias=np.zeros(width, x.dtype) if bias is None else as_array(as_dtype(bias, tall.dtype)),
         out=out,
         like=prototype(x.dtype, lanes),
+        register=prototype(x.dtype, register),
     )
     with threads(product_seconds(len(out), depth, width)) as team:
         multiply(team, job)
@@ -120,17 +123,17 @@ def _cut_into_strips(w: np.ndarray, strips: np.ndarray) -> None:
 
 @kernel
 def _cut_into_chunks(w: np.ndarray, chunks: np.ndarray) -> None:
-    """For `_dots`: `chunks[g, c]` is chunk c of the weights of each output of group g.
+    """For `_dots`: `chunks[g, c, j]` is chunk c of the weights of output j of group g.
 
     The last chunk ends where a row of X does, and has zeros where that makes it overlap the one before.
     """
-    (width, depth), lanes = w.shape, chunks.shape[2] // TILE
-    for column in range(len(chunks) * TILE):
-        for chunk in range(chunks.shape[1]):
+    (width, depth), (groups, count, group, lanes) = w.shape, chunks.shape
+    for column in range(groups * group):
+        for chunk in range(count):
             start = min(chunk * lanes, depth - lanes)
             for p in range(start, start + lanes):
                 weight = w[column, p] if column < width and p >= chunk * lanes else 0
-                chunks[column // TILE, chunk, column % TILE * lanes + p - start] = weight
+                chunks[column // group, chunk, column % group, p - start] = weight
 
 
 @register_jitable(_nrt=False)
@@ -145,7 +148,7 @@ def _tiles(team: Team, job: Product) -> None:
     """The product in tiles of four rows by one strip. A tile past the end repeats the last row."""
     if team.thread == LEADER:
         return fork(team, job)
-    x, rows, w, bias, out, like = job
+    x, rows, w, bias, out, like, _ = job
     start, stop = share(team, len(out))
     lanes, depth, (count, width), line = lanes_of(like), x.shape[1], out.shape, CACHE_LINE // x.itemsize
     for i0 in range(start, stop, TILE):
@@ -173,39 +176,31 @@ def _tiles(team: Team, job: Product) -> None:
 
 @kernel
 def _dots(team: Team, job: Product) -> None:
-    """The product as dot products, of three rows of X with four columns of W at a time."""
+    """The product as dot products, of three rows of X with a group of W's columns at a time, a register for each."""
     if team.thread == LEADER:
         return fork(team, job)
-    x, rows, w, bias, out, like = job
+    x, rows, w, bias, out, like, register = job
     start, stop = share(team, len(out))
-    lanes, depth, (count, width), (groups, chunks, _) = lanes_of(like), x.shape[1], out.shape, w.shape
+    lanes, depth, (count, width), (groups, chunks, group, _) = lanes_of(register), x.shape[1], out.shape, w.shape
     ahead = 3 if depth > 256 else 9
     for i in range(start, stop, 3):
         a, next_a = row_start(rows, i, stop, depth), row_start(rows, i + ahead, count, depth)
         b, next_b = row_start(rows, i + 1, stop, depth), row_start(rows, i + ahead + 1, count, depth)
         c, next_c = row_start(rows, i + 2, stop, depth), row_start(rows, i + ahead + 2, count, depth)
-        for group in range(groups):
-            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = zeros(like)
+        for number in range(groups):
+            first, column = number * chunks, number * group
+            sums_a = sums_b = sums_c = zeros(like)
             for chunk in range(chunks):
-                fetched = (group * chunks + chunk) * (lanes if groups == 1 else lanes // 2)
+                fetched = (first + chunk) * (lanes if groups == 1 else lanes // 2)
                 prefetch_line(x, next_a + fetched)
                 prefetch_line(x, next_b + fetched)
                 prefetch_line(x, next_c + fetched)
-                p, at = min(chunk * lanes, depth - lanes), (group * chunks + chunk) * TILE * lanes
-                xa, xb, xc = load(x, a + p, like), load(x, b + p, like), load(x, c + p, like)
-                column = load(w, at, like)
-                a0, b0, c0 = a0 + xa * column, b0 + xb * column, c0 + xc * column
-                column = load(w, at + lanes, like)
-                a1, b1, c1 = a1 + xa * column, b1 + xb * column, c1 + xc * column
-                column = load(w, at + 2 * lanes, like)
-                a2, b2, c2 = a2 + xa * column, b2 + xb * column, c2 + xc * column
-                column = load(w, at + 3 * lanes, like)
-                a3, b3, c3 = a3 + xa * column, b3 + xb * column, c3 + xc * column
-            sums_a = sum_lanes(a0), sum_lanes(a1), sum_lanes(a2), sum_lanes(a3)
-            sums_b = sum_lanes(b0), sum_lanes(b1), sum_lanes(b2), sum_lanes(b3)
-            sums_c = sum_lanes(c0), sum_lanes(c1), sum_lanes(c2), sum_lanes(c3)
-            for offset in range(min(TILE, width - group * TILE)):
-                j = group * TILE + offset
-                out[i, j] = sums_a[offset] + bias[j]
-                out[min(i + 1, stop - 1), j] = sums_b[offset] + bias[j]
-                out[min(i + 2, stop - 1), j] = sums_c[offset] + bias[j]
+                p, weights = min(chunk * lanes, depth - lanes), load(w, (first + chunk) * lanes_of(like), like)
+                sums_a += weights * load_repeated(x, a + p, register, like)
+                sums_b += weights * load_repeated(x, b + p, register, like)
+                sums_c += weights * load_repeated(x, c + p, register, like)
+            columns = min(group, width - column)
+            offset = load_first(bias, column, columns, register)
+            store_first(out, i * width + column, columns, sum_parts(sums_a, register) + offset)
+            store_first(out, min(i + 1, stop - 1) * width + column, columns, sum_parts(sums_b, register) + offset)
+            store_first(out, min(i + 2, stop - 1) * width + column, columns, sum_parts(sums_c, register) + offset)

@@ -4,10 +4,12 @@ A loss on some nodes leaves dY zero in the rows of all others, and those are ski
 do not depend on the thread count, so nor do the bits.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_name
 from torch import Tensor
 
 from sgc_dgl.kernels.cpu.dense import ALL_ROWS, TILE, is_supported, product_seconds, row_start, strip_lanes
@@ -22,6 +24,7 @@ from sgc_dgl.kernels.cpu.simd import (
     on_stack,
     prefetch,
     prototype,
+    register_bytes,
     store,
     zeros,
 )
@@ -30,8 +33,8 @@ from sgc_dgl.kernels.jit import kernel
 from sgc_dgl.kernels.sizes import ceil_div, round_up
 from sgc_dgl.kernels.threads import threads
 
-BLAS_FROM = 48  # With more columns than this on both sides, BLAS is faster.
-BLOCK = 16  # The rows that are read together, and then serve every tile from the cache.
+BLAS_FROM = 48  # With more columns than this on both sides, a BLAS that uses the whole processor is faster.
+BLOCK = 24  # The rows that are read together, and then serve every tile from the cache.
 WITH_NEXT_BLOCK = 2 * BLOCK
 PART = 512  # The fewest rows whose products are summed apart from the others.
 SCANNED = 128  # The rows whose columns are summed apart from the others.
@@ -59,7 +62,7 @@ def weight_gradients(x: Tensor, grad: Tensor, rows: Tensor | None) -> tuple[Tens
     else:
         output_rows = np.flatnonzero(is_nonzero)
         input_rows = output_rows if rows is None else as_array(rows)[output_rows]
-    if min(x.shape[1], grad.shape[1]) > BLAS_FROM and count == len(outputs):
+    if min(x.shape[1], grad.shape[1]) > BLAS_FROM and 2 * count > len(outputs) and not _blas_is_at_half_speed():
         return grad.T @ (x if rows is None else x[rows]), sums
     if inputs.shape[1] <= outputs.shape[1]:
         return _inner_product(inputs, input_rows, outputs, output_rows, count).T, sums
@@ -70,6 +73,12 @@ def column_sums(tall: Tensor) -> Tensor:
     """`tall.sum(0)`, which torch takes slowly on a few columns."""
     differentiated = tall.requires_grad and torch.is_grad_enabled()
     return tall.sum(0) if differentiated or not is_supported(tall) else _scan(as_array(tall))[0]
+
+
+@cache
+def _blas_is_at_half_speed() -> bool:
+    """MKL leaves the AVX-512 of AMD's processors unused."""
+    return register_bytes() == 64 and get_host_cpu_name().startswith("znver") and torch.backends.mkl.is_available()
 
 
 def _scan(tall: np.ndarray) -> tuple[Tensor, np.ndarray]:
@@ -114,34 +123,39 @@ def _scan_parts(team: Team, tall: np.ndarray, sums: np.ndarray, is_nonzero: np.n
 
 @kernel
 def _sum_parts(team: Team, job: Sums) -> None:
-    """A vector may run on into the next row of `wide`, and a tile past the last column. Both land in the padding."""
+    """The threads share the strips of all parts. A tile past the last column lands in the padding."""
     if team.thread == LEADER:
         return fork(team, job)
     narrow, narrow_rows, wide, wide_rows, count, out, like = job
     lanes, height, width, (parts, padded_height, stride) = lanes_of(like), narrow.shape[1], wide.shape[1], out.shape
-    narrow_at, wide_at = on_stack(BLOCK), on_stack(WITH_NEXT_BLOCK)
-    first, last = share(team, parts)
-    for part in range(first, last):
-        for at in range(part * padded_height * stride, (part + 1) * padded_height * stride, lanes):
-            store(out, at, zeros(like))
+    strips, tiles = stride // lanes, padded_height // TILE
+    narrow_at, wide_at = on_stack(WITH_NEXT_BLOCK), on_stack(WITH_NEXT_BLOCK)
+    first, last = share(team, parts * strips)
+    for part in range(first // strips, (last + strips - 1) // strips):
+        columns = range(max(first - part * strips, 0) * lanes, min(last - part * strips, strips) * lanes, lanes)
+        for row in range(part * padded_height, (part + 1) * padded_height):
+            for column in columns:
+                store(out, row * stride + column, zeros(like))
         stop = count * (part + 1) // parts
         for start in range(count * part // parts, stop, BLOCK):
-            size = min(BLOCK, stop - start)
-            for p in range(size):
-                narrow_at[p] = row_start(narrow_rows, start + p, count, height)
             for p in range(WITH_NEXT_BLOCK):
+                narrow_at[p] = row_start(narrow_rows, start + p, count, height)
                 wide_at[p] = row_start(wide_rows, start + p, count, width)
-            for column in range(0, stride, lanes):
+            for p in range(BLOCK, WITH_NEXT_BLOCK):
+                for at in range(narrow_at[p], narrow_at[p] + height, lanes):
+                    prefetch(narrow, at, like)
+            for column in columns:
                 here = part * padded_height * stride + column
                 for i0 in range(0, height, TILE):
                     i1, i2, i3 = min(i0 + 1, height - 1), min(i0 + 2, height - 1), min(i0 + 3, height - 1)
                     sum0, sum1 = load(out, here, like), load(out, here + stride, like)
                     sum2, sum3 = load(out, here + 2 * stride, like), load(out, here + 3 * stride, like)
-                    for p in range(size):
-                        at, row = wide_at[p] + column, narrow_at[p]
-                        if i0 == 0:
+                    turn = i0 // TILE  # The tiles take turns to fetch the next block, so that none waits long.
+                    for p in range(min(BLOCK, stop - start)):
+                        if p == turn:
                             prefetch(wide, wide_at[BLOCK + p] + column, like)
-                        vector = load_first(wide, at, wide.size - at, like)
+                            turn += tiles
+                        vector, row = load_first(wide, wide_at[p] + column, width - column, like), narrow_at[p]
                         sum0 += vector * item(narrow, row + i0)
                         sum1 += vector * item(narrow, row + i1)
                         sum2 += vector * item(narrow, row + i2)

@@ -46,7 +46,10 @@ __all__ = ["edge_dots", "polynomial"]
 
 CACHED_BYTES = 2**24  # What the threads can expect to keep in the last cache.
 TRIFLING_BYTES = 2**20  # Buffers of this size are worth it, however small the result is.
-ROWS_AHEAD, BYTES_AHEAD = 16, 8192  # How far ahead X, the result and the neighbours are fetched.
+ROWS_AHEAD, BYTES_AHEAD = (
+    16,
+    8192,
+)  # How far ahead X, the result and the neighbours are fetched. Twice that from memory.
 RUN = 256  # A hub's neighbours are summed in runs of this many, or rounding would grow with its degree.
 ROW_COST = 4  # Starting a row takes about as long as this many entries.
 LINE_SECONDS = 1.5e-9  # About what one thread takes to gather a cache line.
@@ -140,21 +143,23 @@ def _run_steps(team: Team, first_step: int, stop_step: int, job: Job) -> None:
         first_panel, stop_panel = share(team, stop_step // (k + 1))
         first_step, stop_step = first_panel * (k + 1), stop_panel * (k + 1)
         buffer, rows = team.thread * even.shape[1] * even.shape[2], ALONE
-    entries_ahead = BYTES_AHEAD // max(lanes * x.itemsize, 2 * CACHE_LINE)
+    is_cached = even.size * x.itemsize <= CACHED_BYTES
+    entries_ahead = (BYTES_AHEAD if is_cached else 2 * BYTES_AHEAD) // max(lanes * x.itemsize, 2 * CACHE_LINE)
 
     for step in range(first_step, stop_step):
         column, hop = first_column + step // (k + 1) * lanes, step % (k + 1)
-        source, target = (even, odd) if hop % 2 else (odd, even)
+        z, target = (even, odd) if hop % 2 else (odd, even)
+        source = z, buffer, indices, values, like
         weight, columns = item(weights, k - hop), width - column
         offset = load_first(bias, column, columns, like)
         start, stop = _share_rows(rows, indptr) if hop else share(rows, len(x))
         for row in range(start, stop):
             total = zeros(like)
             if hop:
-                entry, end = item(indptr, row), item(indptr, row + 1)
+                end = item(indptr, row + 1)
                 ahead = min(entries_ahead, len(indices) - end)
-                for run in range(entry, end, RUN):
-                    total += _sum_run(source, buffer, indices, values, run, min(end, run + RUN), ahead, like)
+                for entry in range(item(indptr, row), end, RUN):
+                    total += _sum_run(source, entry, min(end, entry + RUN), ahead)
                 total = total * item(row_scale, row)
             if weight != 0 or hop == k:
                 later = min(row + ROWS_AHEAD, stop - 1)
@@ -185,35 +190,24 @@ def _share_rows(team: Team, indptr: np.ndarray) -> tuple[int, int]:
 
 
 @register_jitable(_nrt=False, forceinline=True)
-def _sum_run(
-    source: np.ndarray,
-    buffer: int,
-    indices: np.ndarray,
-    values: Any,
-    start: int,
-    stop: int,
-    ahead: int,
-    like: np.ndarray,
-) -> Any:
+def _sum_run(source: tuple[Any, ...], start: int, stop: int, ahead: int) -> Any:
     """The sum of the messages of the entries from `start` to `stop`. Four are added at a time, to wait less."""
+    _, _, _, _, like = source
     total, entry = zeros(like), start
     while entry + 4 <= stop:
-        first = _message(source, buffer, indices, values, entry, ahead, like)
-        first += _message(source, buffer, indices, values, entry + 1, ahead, like)
-        second = _message(source, buffer, indices, values, entry + 2, ahead, like)
-        second += _message(source, buffer, indices, values, entry + 3, ahead, like)
+        first = _message(source, entry, ahead) + _message(source, entry + 1, ahead)
+        second = _message(source, entry + 2, ahead) + _message(source, entry + 3, ahead)
         total, entry = total + (first + second), entry + 4
     if entry + 2 <= stop:
-        first = _message(source, buffer, indices, values, entry, ahead, like)
-        total, entry = total + (first + _message(source, buffer, indices, values, entry + 1, ahead, like)), entry + 2
+        total, entry = total + (_message(source, entry, ahead) + _message(source, entry + 1, ahead)), entry + 2
     if entry < stop:
-        total += _message(source, buffer, indices, values, entry, ahead, like)
+        total += _message(source, entry, ahead)
     return total
 
 
 @register_jitable(_nrt=False, forceinline=True)
-def _message(
-    source: np.ndarray, buffer: int, indices: np.ndarray, values: Any, entry: int, ahead: int, like: np.ndarray
-) -> Any:
-    prefetch(source, buffer + item(indices, entry + ahead) * lanes_of(like), like)
-    return times_item(load(source, buffer + item(indices, entry) * lanes_of(like), like), values, entry)
+def _message(source: tuple[Any, ...], entry: int, ahead: int) -> Any:
+    """The row of Z that an entry reads, times its value. This also fetches that of a later entry."""
+    z, buffer, indices, values, like = source
+    prefetch(z, buffer + item(indices, entry + ahead) * lanes_of(like), like)
+    return times_item(load(z, buffer + item(indices, entry) * lanes_of(like), like), values, entry)

@@ -1,5 +1,7 @@
 """The LLVM instructions that `simd.py` is made of. A piece is an LLVM vector of up to one cache line."""
 
+from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 from llvmlite import ir
@@ -13,15 +15,33 @@ def store_by_halves(builder: Any, piece: Any, address: Any, count: Any) -> None:
     half = piece.type.count // 2
     if half == 0:
         return
-    lanes = ir.VectorType(I32, half)
-    low = builder.shuffle_vector(piece, piece, lanes(list(range(half))))
-    high = builder.shuffle_vector(piece, piece, lanes(list(range(half, 2 * half))))
+    low, high = lanes_at(builder, piece, range(half)), lanes_at(builder, piece, range(half, 2 * half))
     address = builder.bitcast(address, low.type.as_pointer())
     writes_low = builder.icmp_unsigned("!=", builder.and_(count, I64(half)), I64(0))
     with builder.if_then(writes_low):
         builder.store(low, address, align=1)
     after = builder.gep(address, [builder.zext(writes_low, I64)])
     store_by_halves(builder, builder.select(writes_low, high, low), after, count)
+
+
+def lanes_at(builder: Any, piece: Any, lanes: Sequence[int], second: Any = None) -> Any:
+    """Some lanes of `piece`. Those past its end are of `second`."""
+    return builder.shuffle_vector(piece, second or piece, ir.VectorType(I32, len(lanes))(list(lanes)))
+
+
+def add_lanes(builder: Any, piece: Any) -> Any:
+    number, name = piece.type.element, f"llvm.vector.reduce.fadd.{type_name(piece.type)}"
+    return call(builder, name, number, number(-0.0), piece, fastmath=("reassoc",))
+
+
+def add_each(builder: Any, pieces: list[Any]) -> Any:
+    """A piece whose lane i is the sum of `pieces[i]`. Each round adds neighbouring lanes, of two pieces at a time."""
+    lanes = pieces[0].type.count
+    for _ in range(lanes.bit_length() - 1):
+        pairs = zip_longest(pieces[::2], pieces[1::2])
+        halves = [[lanes_at(builder, a, range(odd, 2 * lanes, 2), b) for odd in (0, 1)] for a, b in pairs]
+        pieces = [builder.fadd(*half) for half in halves]
+    return pieces[0]
 
 
 def fetch(builder: Any, address: Any) -> None:

@@ -20,10 +20,10 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from sgc_dgl.kernels.cpu import llvm
-from sgc_dgl.kernels.cpu.llvm import I32, I64
+from sgc_dgl.kernels.cpu.llvm import I32, I64, VOID
 
 CACHE_LINE = 64
-LANES = (2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128)
+LANES = (2, 4, 8, 12, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128)
 
 
 @cache
@@ -120,6 +120,19 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def load_repeated(_: Any, array: Any, at: Any, part: Any, like: Any) -> Any:
+    """The short vector like `part` at `array.flat[at]`, repeated to fill a vector like `like`."""
+    short, vector = Vector.like(part), Vector.like(like)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        piece = builder.extract_value(_for_each_piece(short, _read)(context, builder, short(*signature.args), args), 0)
+        repeated = llvm.lanes_at(builder, piece, [lane % short.lanes for lane in range(vector.step)])
+        return cgutils.pack_array(builder, [repeated] * len(vector.pieces))
+
+    return vector(array, types.int64, part, like), emit
+
+
+@intrinsic
 def load_first(_: Any, array: Any, at: Any, count: Any, like: Any) -> Any:
     """`load` that reads only the first `count` lanes, and fills the others with zeros."""
 
@@ -129,6 +142,8 @@ def load_first(_: Any, array: Any, at: Any, count: Any, like: Any) -> Any:
         return llvm.call(builder, name, stored, address, I32(1), mask, stored(None))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if register_bytes() == 64:  # AVX-512's masks cost no more than the test.
+            return _for_each_piece(vector, read)(context, builder, signature, args)
         result = cgutils.alloca_once(builder, vector.llvm)
         with builder.if_else(builder.icmp_signed(">=", args[2], I64(vector.lanes)), likely=True) as (whole, part):
             with whole:
@@ -147,6 +162,12 @@ def store_first(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
 
     def write(builder: Any, address: Any, piece: int, args: Any) -> None:
         stored = llvm.narrow(builder, builder.extract_value(args[3], piece), address)
+        if register_bytes() == 64:
+            mask = llvm.lanes_below(builder, piece * vector.step, vector.step, args[2])
+            llvm.call(
+                builder, f"llvm.masked.store.{llvm.type_name(stored.type)}.p0", VOID, stored, address, I32(1), mask
+            )
+            return
         left = builder.sub(args[2], I64(piece * vector.step))
         with builder.if_else(builder.icmp_signed(">=", left, I64(vector.step)), likely=True) as (whole, part):
             with whole:
@@ -193,11 +214,23 @@ def sum_lanes(_: Any, vector: Any) -> Any:
     """The sum of a vector's lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        number, name = vector.piece.element, f"llvm.vector.reduce.fadd.{llvm.type_name(vector.piece)}"
-        total = reduce(builder.fadd, cgutils.unpack_tuple(builder, args[0]))
-        return llvm.call(builder, name, number, number(-0.0), total, fastmath=("reassoc",))
+        return llvm.add_lanes(builder, reduce(builder.fadd, cgutils.unpack_tuple(builder, args[0])))
 
     return vector.dtype(vector), emit
+
+
+@intrinsic
+def sum_parts(_: Any, vector: Any, part: Any) -> Any:
+    """Cut `vector` into short ones like `part`. Return one like `part`, whose first lanes are the sums of each."""
+    short = Vector.like(part)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        starts = range(0, vector.step, short.lanes)
+        pieces = cgutils.unpack_tuple(builder, args[0])
+        parts = [llvm.lanes_at(builder, piece, range(at, at + short.lanes)) for piece in pieces for at in starts]
+        return cgutils.pack_array(builder, [llvm.add_each(builder, parts)])
+
+    return short(vector, part), emit
 
 
 @intrinsic
