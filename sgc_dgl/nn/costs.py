@@ -32,7 +32,7 @@ class Costs:
         wide, narrow = self.fc.in_features, self.fc.out_features
         if self.call.feat.example.layout != torch.strided and narrow <= wide:
             return True  # The features stay sparse.
-        if wide == narrow and not route.chain:
+        if wide <= narrow and not route.chain:
             return False
         first, last = self.projecting_first(route), self.projecting_last(route)
         return first < last or (first == last and narrow < wide)

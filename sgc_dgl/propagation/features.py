@@ -115,7 +115,7 @@ def check_features(feat: Tensor | Mapping[str, Tensor]) -> Tensor:
 
 
 def _drop_out_dense(values: Tensor, probability: float) -> Tensor:
-    """On the CPU, NumPy draws the mask ten times as fast as torch does. Its seed comes from torch's generator."""
+    """On the CPU, NumPy draws the mask several times as fast as torch does. Its seed comes from torch's generator."""
     if not (values.is_cpu and 0 < probability < 1) or is_traced() or torch.jit.is_tracing():
         return torch.nn.functional.dropout(values, probability)
     seed = int(torch.randint(2**62, (), device="cpu"))

@@ -15,12 +15,14 @@ from torch import Tensor
 from sgc_dgl.kernels.cpu.memory import as_array, as_dtype, empty
 from sgc_dgl.kernels.cpu.simd import (
     CACHE_LINE,
+    CACHED_BYTES,
     item,
     lanes_of,
     load,
     load_first,
     load_repeated,
     prefetch_line,
+    prefetch_unaligned,
     prototype,
     register_bytes,
     store_first,
@@ -34,7 +36,7 @@ from sgc_dgl.kernels.threads import threads
 
 THIN = 512  # With more columns than this on both sides, BLAS is as good.
 TILE = 4  # The rows whose sums are in the registers together.
-AHEAD = 8  # How many rows ahead X is fetched.
+AHEAD = 8  # How many rows ahead X and a large result are fetched.
 ALL_ROWS = np.empty(0, np.int64)
 
 
@@ -161,6 +163,9 @@ def _tiles(team: Team, job: Product) -> None:
                 for p in range(0, depth + line - 1, line):
                     prefetch_line(x, ahead + p)
             column = strip * lanes
+            if out.size * out.itemsize > CACHED_BYTES:
+                for upcoming in range(i0 + AHEAD, i0 + AHEAD + TILE):
+                    prefetch_unaligned(out, upcoming * width + column, like)
             sum0 = sum1 = sum2 = sum3 = load_first(bias, column, width - column, like)
             for p in range(depth):
                 vector = load(w, (strip * depth + p) * lanes, like)

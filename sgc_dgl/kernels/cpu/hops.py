@@ -24,6 +24,7 @@ from sgc_dgl.kernels.cpu.panels import Run, cut_columns
 from sgc_dgl.kernels.cpu.renumbering import UNCHANGED, arrays_for
 from sgc_dgl.kernels.cpu.simd import (
     CACHE_LINE,
+    CACHED_BYTES,
     item,
     lanes_of,
     load,
@@ -44,7 +45,6 @@ from sgc_dgl.kernels.threads import threads
 
 __all__ = ["edge_dots", "polynomial"]
 
-CACHED_BYTES = 2**24  # What the threads can expect to keep in the last cache.
 TRIFLING_BYTES = 2**20  # Buffers of this size are worth it, however small the result is.
 ROWS_AHEAD, BYTES_AHEAD = (
     16,

@@ -25,9 +25,9 @@ def cut_columns(width: int, itemsize: int, pattern: Pattern) -> list[Run]:
 
 
 def panel_lanes(width: int, itemsize: int) -> int:
-    """The padded width of a single panel: whole cache lines, or a power of two that shares one."""
+    """The padded width of a single panel: halves of a cache line, or a power of two. Neither spans a line more."""
     line = CACHE_LINE // itemsize
-    return max(line // 4, next_power_of_two(width)) if width <= line else round_up(width, line)
+    return max(2, next_power_of_two(width)) if width <= line else round_up(width, line // 2)
 
 
 @cache

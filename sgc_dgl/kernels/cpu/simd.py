@@ -23,7 +23,8 @@ from sgc_dgl.kernels.cpu import llvm
 from sgc_dgl.kernels.cpu.llvm import I32, I64, VOID
 
 CACHE_LINE = 64
-LANES = (2, 4, 8, 12, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128)
+CACHED_BYTES = 2**24  # What the threads can expect to keep in the last cache.
+LANES = (2, 4, 8, 12, 16, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 112, 128)
 
 
 @cache
