@@ -25,8 +25,9 @@ def sort_by_row(rows: Tensor, columns: Tensor, size: int, positions: torch.dtype
 @kernel
 def count(rows: np.ndarray, counts: np.ndarray) -> None:
     """Add each row's number of entries to `counts`."""
-    for row in rows:
-        counts[row] += 1
+    for entry in range(len(rows)):
+        prefetch_line(counts, rows[min(entry + 2 * AHEAD, len(rows) - 1)])
+        counts[rows[entry]] += 1
 
 
 @kernel

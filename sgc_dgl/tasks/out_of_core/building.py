@@ -4,7 +4,9 @@ One pass over the edges counts each row's entries. Each further pass places thos
 The blocks are cut by the counts alone, so the file is the same in any budget.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from typing import Any, BinaryIO
 
@@ -27,14 +29,14 @@ from sgc_dgl.tasks.out_of_core.sources import spans
 BLOCK_SIZE = 2**21  # About the entries of a block, where each row counts as two more.
 BYTES_PER_NODE = 24  # The offsets and the degrees.
 BUILDING_BYTES = BYTES_PER_NODE + 8  # The least for each node, with some room for the entries.
+MOST_THREADS = 4  # Each one looks at every edge.
 FINISHING_BYTES = 24  # For each entry of a block, while its repeats are dropped.
 
 
 def write_operator(file: BinaryIO, edges: EdgeList, room: float, progress: bool) -> None:
     """Write the operator of `edges`, in `room` bytes of memory."""
     offsets = np.zeros(edges.nodes + 1, np.int64)
-    for rows, _ in _entries(edges, range(edges.nodes)):
-        count(rows, offsets[1:])
+    _for_entries(edges, 0, edges.nodes, lambda rows, _: count(rows, offsets[1:]))
     np.cumsum(offsets, out=offsets)
     bounds = _cut_blocks(offsets)
     largest = int(np.diff(offsets[bounds]).max())
@@ -74,25 +76,34 @@ def _sorted_blocks(
     first = 0
     while first < len(bounds) - 1:
         stop = int(starts.searchsorted(starts[first] + capacity, "right")) - 1
-        cursors = offsets[bounds[first] : bounds[stop]]
-        cursors -= starts[first]
-        for rows, entries in _entries(edges, range(bounds[first], bounds[stop])):
-            place(rows, entries.view(placed.dtype).ravel(), cursors, placed, None)
+        offsets[bounds[first] : bounds[stop]] -= starts[first]
+        _for_entries(
+            edges, bounds[first], bounds[stop], lambda rows, entries: place(rows, entries, offsets, placed, None)
+        )
         for start, (top, bottom) in zip(starts[first:stop] - starts[first], pairwise(bounds[first:]), strict=False):
             indptr = np.concatenate([[0], offsets[top:bottom] - start])  # Each cursor has moved to its row's end.
             yield top, indptr, placed[start : start + indptr[-1], None].view(np.int32)
         first = stop
 
 
-def _entries(edges: EdgeList, wanted: range) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield the entries of some rows: their rows, from 0, and their columns, each beside the bits of any weight."""
-    for pairs, weights in edges.chunks():
-        source, target = (np.ascontiguousarray(ends, np.int32) for ends in pairs.T)
-        rows = np.empty(2 * len(pairs) + 1, np.int32)
+def _for_entries(edges: EdgeList, first: int, stop: int, use: Callable[[np.ndarray, np.ndarray], None]) -> None:
+    """Call `use` with the entries of some rows, a chunk of the edges at a time. Each thread has rows of its own.
+
+    It gets their rows, and for each entry one number that holds its column, and then the bits of any weight.
+    """
+
+    def use_share(source: np.ndarray, target: np.ndarray, bits: np.ndarray | None, top: int, bottom: int) -> None:
+        rows = np.empty(2 * len(source) + 1, np.int32)
         entries = np.empty((len(rows), edges.entry_bytes // 4), np.int32)
-        bits = None if weights is None else weights.view(np.int32)
-        found = _select(source, target, bits, not edges.directed, wanted.start, len(wanted), rows, entries)
-        yield rows[:found], entries[:found]
+        found = _select(source, target, bits, not edges.directed, top, bottom - top, rows, entries)
+        use(rows[:found], entries[:found].view(f"i{edges.entry_bytes}").ravel())
+
+    bounds = np.linspace(first, stop, min(torch.get_num_threads(), MOST_THREADS) + 1).astype(np.int64).tolist()
+    with ThreadPoolExecutor(len(bounds) - 1) as pool:
+        for pairs, weights in edges.chunks():
+            source, target = np.array(pairs.T, np.int32, order="C")
+            bits = None if weights is None else weights.view(np.int32)
+            list(pool.map(partial(use_share, source, target, bits), bounds[:-1], bounds[1:]))
 
 
 def _finish_block(
@@ -131,7 +142,7 @@ def _select(
     for edge in range(len(source)):
         for is_mirrored in (False, True):
             row, column = (source[edge], target[edge]) if is_mirrored else (target[edge], source[edge])
-            rows[found], entries[found, 0] = row - first, column
+            rows[found], entries[found, 0] = row, column
             is_wanted = (np.uint64(row - first) < np.uint64(size)) & (not is_mirrored or (mirrors & (row != column)))
             if bits is not None:
                 entries[found, 1] = bits[edge]

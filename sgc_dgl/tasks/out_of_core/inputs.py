@@ -14,7 +14,7 @@ from sgc_dgl.kernels.matrix import MAX_NODES
 from sgc_dgl.tasks.out_of_core.sources import Source, chunks, open_array
 
 Edges: TypeAlias = Source | tuple[Source, Source]
-_EDGE_BYTES = 32  # An edge, its weight and their entries.
+_EDGE_BYTES = 16
 
 
 class EdgeList(NamedTuple):

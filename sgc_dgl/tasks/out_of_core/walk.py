@@ -1,6 +1,7 @@
 """Taking one panel through the hops `X, S X, S^2 X, ...` once, and adding each to the results that weigh it."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import torch
@@ -10,6 +11,9 @@ from sgc_dgl.kernels import choose_backend
 from sgc_dgl.kernels.cpu import hops
 from sgc_dgl.kernels.cpu.memory import empty
 from sgc_dgl.kernels.cpu.panels import panel_lanes
+from sgc_dgl.kernels.cpu.team import LEADER, Team, fork, share
+from sgc_dgl.kernels.jit import kernel
+from sgc_dgl.kernels.threads import threads
 from sgc_dgl.propagation.autograd import ONE_HOP
 from sgc_dgl.tasks.out_of_core.operator import COLUMNS, StoredOperator
 from sgc_dgl.tasks.out_of_core.panels import Parts
@@ -44,25 +48,46 @@ class Walk:
                 _multiply(operator, hop, out=spare)
                 hop, spare = spare, hop
             for result, weight in enumerate(weights.tolist()):
-                terms = self._terms(hop[:, :width], weight)
-                if number == self.last_hops[result]:
-                    yield result, _totals(terms, sums.pop(result, None))
-                elif weight != 0:
+                is_last = number == self.last_hops[result]
+                if weight != 0 and (result in sums or not is_last):
                     if result not in sums:
-                        sums[result] = _zeros(self.kept, width, hop.device)
-                    for span, term in terms:
-                        sums[result][span] += term
+                        sums[result] = _zeros(self.kept, hop.shape[1], hop.device)
+                    for span, rows in self._kept_rows(hop):
+                        _add(sums[result][span], rows, weight)
+                if is_last and result in sums:
+                    yield result, _as_arrays(_chunks(sums.pop(result)), width)
+                elif is_last:
+                    yield result, _as_arrays((rows * weight for _, rows in self._kept_rows(hop)), width)
 
-    def _terms(self, hop: Tensor, weight: float) -> Iterator[tuple[slice, Tensor]]:
-        """The product is rounded apart from the sum. Fused, its bits could depend on the width of the panel."""
-        for span in spans(self.kept, row_bytes=4 * hop.shape[1]):
-            rows = hop[span] if self.rows is None else hop.index_select(0, torch.tensor(self.rows[span]).to(hop.device))
-            yield span, rows * weight
+    def _kept_rows(self, hop: Tensor) -> Iterator[tuple[slice, Tensor]]:
+        for span in spans(self.kept, row_bytes=hop[0].nbytes):
+            yield span, hop[span] if self.rows is None else hop[torch.tensor(self.rows[span]).to(hop.device)]
 
 
-def _totals(terms: Iterator[tuple[slice, Tensor]], earlier: Tensor | None) -> Iterator[np.ndarray]:
-    for span, term in terms:
-        yield (term if earlier is None else term.add_(earlier[span])).cpu().numpy()
+def _chunks(total: Tensor) -> Iterator[Tensor]:
+    return (total[span] for span in spans(len(total), row_bytes=4 * total.shape[1]))
+
+
+def _as_arrays(parts: Iterable[Tensor], width: int) -> Iterator[np.ndarray]:
+    return (part[:, :width].contiguous().cpu().numpy() for part in parts)
+
+
+def _add(total: Tensor, rows: Tensor, weight: float) -> None:
+    """`total += weight * rows`. On the CPU, torch may round the last few numbers of a tensor unlike the others."""
+    if not total.is_cpu:
+        total.add_(rows, alpha=weight)
+        return
+    with threads(math.inf) as team:
+        _add_on_cpu(team, total.numpy().ravel(), rows.numpy().ravel(), np.float32(weight))
+
+
+@kernel
+def _add_on_cpu(team: Team, total: np.ndarray, rows: np.ndarray, weight: float) -> None:
+    if team.thread == LEADER:
+        return fork(team, total, rows, weight)
+    start, stop = share(team, len(total))
+    for at in range(np.uint64(start), np.uint64(stop)):
+        total[at] += weight * rows[at]
 
 
 def _zeros(rows: int, width: int, device: torch.device) -> Tensor:
