@@ -21,6 +21,7 @@ subprocess.run(sys.argv[1:], check=True)
 print()
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
+ROOT = Path(__file__).resolve().parents[1]
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # From glibc's malloc.h.
 
 
@@ -38,7 +39,7 @@ def keep_freed_memory():
 
 
 def parse_arguments(parser):
-    """Parse the command line, and put the allocator in its steady state unless that is declined."""
+    """Parse the command line, and put the allocator in its steady state unless a flag turns this off."""
     parser.add_argument("--default-allocator", action="store_true", help="let every contender pay for its page faults")
     args = parser.parse_args()
     if not args.default_allocator:
@@ -47,11 +48,11 @@ def parse_arguments(parser):
 
 
 def time_process(*arguments, rounds=1):
-    """Run Python with `arguments` in this folder, and return the run of median length."""
+    """Run Python with `arguments` in the project's root, and return the run of median length."""
     command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
     runs = []
     for _ in range(rounds):
-        output = subprocess.check_output(command, cwd=Path(__file__).parent, text=True)
+        output = subprocess.check_output(command, cwd=ROOT, text=True)
         printed, _, last_line = output.rstrip().rpartition("\n")
         seconds, peak_kb = map(float, last_line.split())
         runs.append(Process(seconds, peak_kb * 1024 / 1e9, printed))
@@ -106,7 +107,7 @@ def _time_once(call, device):
 
 
 def peak_memory(call, device="cpu"):
-    """Return how many MB a call adds at its peak: allocated on the card, or resident on the CPU (Linux only)."""
+    """Return how many MB a call adds at its peak: allocated on the GPU, or resident on the CPU (Linux only)."""
     gc.collect()
     if device != "cpu":
         torch.cuda.reset_peak_memory_stats()

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sgc_dgl.tasks.out_of_core import precompute
     from sgc_dgl.tasks.text import TextClassifier
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "SGC",
     "SSGC",

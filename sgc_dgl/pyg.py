@@ -1,10 +1,6 @@
 """`SGConv`, `SSGConv` and `LGConv` of PyTorch Geometric, on this package's kernels. Neither PyG nor DGL is imported.
 
-The constructors, the order of `forward`'s arguments, the `state_dict` and the results are PyG's. `forward` takes:
-
-    x: Features of shape (..., N, F).
-    edge_index: A (2, E) tensor of sources and targets, or a torch sparse `adj_t` that holds `A[target, source]`.
-    edge_weight: Finite, non-negative weights of shape (E,), for a (2, E) tensor.
+The constructors, the order of `forward`'s arguments, the `state_dict` and the results are PyG's.
 """
 
 from collections.abc import Callable
@@ -105,22 +101,46 @@ class _LinearConv(_Conv):
         self.lin.reset_parameters()
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
-        """Map features of shape (..., N, in_channels) to (..., N, out_channels)."""
+        """Apply the filter and the linear map.
+
+        Args:
+            x: Features of shape (..., N, F).
+            edge_index: A (2, E) tensor of sources and targets, or a torch sparse `adj_t` that holds `A[target,
+                source]`.
+            edge_weight: Finite, non-negative weights of shape (E,), for a (2, E) tensor.
+
+        Returns:
+            A tensor of shape (..., N, out_channels).
+        """
         parts = Parts(self.hop_weights, self.lin, self._cache if self.cached else None)
         return self._call(lambda given: forward(given, parts), x, edge_index, edge_weight, self.add_self_loops)
 
 
 class SGConv(_LinearConv):
-    """`Y = S^K X W + b`, from "Simplifying Graph Convolutional Networks" (Wu et al., ICML 2019).
+    r"""PyG's `SGConv`, from "Simplifying Graph Convolutional Networks" (Wu et al., ICML 2019).
+
+    $$Y = S^K X W + b \qquad S = D^{-1/2} (A + I) D^{-1/2}$$
+
+    `conv(x, edge_index)` maps features of shape (..., N, in_channels) to (..., N, out_channels).
 
     Args:
         in_channels: The width of the input, or -1 to take it from the first call.
         out_channels: The width of the output.
         K: The number of hops.
-        cached: Keep the propagated features for as long as the inputs stay the same. Unlike PyG's, it is never stale.
+        cached: Whether to keep the propagated features, where that is faster. Unlike PyG's, they are never stale.
         add_self_loops: Whether S includes self-loops.
-        bias: Whether to learn `b`.
-        kwargs: `flow`, as in PyG. Its other options are taken only with their default values.
+        bias: Whether to learn b.
+        **kwargs: `flow`, as in PyG. Its other options are taken only with their default values.
+
+    Attributes:
+        lin: The `torch.nn.Linear` that holds W and b.
+
+    Examples:
+        >>> import torch
+        >>> from sgc_dgl.pyg import SGConv
+        >>> edges, feat = torch.tensor([[0, 1, 2], [1, 2, 0]]), torch.randn(3, 8)
+        >>> SGConv(8, 2, K=2)(feat, edges).shape
+        torch.Size([3, 2])
     """
 
     def __init__(
@@ -144,17 +164,31 @@ class SGConv(_LinearConv):
 
 
 class SSGConv(_LinearConv):
-    """`Y = (alpha X + (1 - alpha)/K * sum_{i=1..K} S^i X) W + b` (Zhu and Koniusz, ICLR 2021).
+    r"""PyG's `SSGConv`, from "Simple Spectral Graph Convolution" (Zhu and Koniusz, ICLR 2021).
+
+    $$Y = \left( \alpha X + \frac{1 - \alpha}{K} \sum_{i=1}^{K} S^i X \right) W + b$$
+
+    `conv(x, edge_index)` maps features of shape (..., N, in_channels) to (..., N, out_channels).
 
     Args:
         in_channels: The width of the input, or -1 to take it from the first call.
         out_channels: The width of the output.
         alpha: The share of a node's own features, from 0 to 1.
         K: The number of hops.
-        cached: Keep the propagated features for as long as the inputs stay the same. Unlike PyG's, it is never stale.
+        cached: Whether to keep the propagated features, where that is faster. Unlike PyG's, they are never stale.
         add_self_loops: Whether S includes self-loops.
-        bias: Whether to learn `b`.
-        kwargs: `flow`, as in PyG. Its other options are taken only with their default values.
+        bias: Whether to learn b.
+        **kwargs: `flow`, as in PyG. Its other options are taken only with their default values.
+
+    Attributes:
+        lin: The `torch.nn.Linear` that holds W and b.
+
+    Examples:
+        >>> import torch
+        >>> from sgc_dgl.pyg import SSGConv
+        >>> edges, feat = torch.tensor([[0, 1, 2], [1, 2, 0]]), torch.randn(3, 8)
+        >>> SSGConv(8, 2, alpha=0.05, K=16)(feat, edges).shape
+        torch.Size([3, 2])
     """
 
     def __init__(
@@ -181,11 +215,20 @@ class SSGConv(_LinearConv):
 
 
 class LGConv(_Conv):
-    """`Y = D^-1/2 A D^-1/2 X`, one hop of "LightGCN" (He et al., SIGIR 2020).
+    """PyG's `LGConv`, which is one hop of "LightGCN" (He et al., SIGIR 2020). It keeps the shape of the features.
+
+    $$Y = D^{-1/2} A D^{-1/2} X$$
 
     Args:
-        normalize: Whether to scale by the degrees. If not, `Y = A X`.
-        kwargs: `flow`, as in PyG. Its other options are taken only with their default values.
+        normalize: Whether to scale by the degrees. If not, the result is A X.
+        **kwargs: `flow`, as in PyG. Its other options are taken only with their default values.
+
+    Examples:
+        >>> import torch
+        >>> from sgc_dgl.pyg import LGConv
+        >>> edges, feat = torch.tensor([[0, 1, 2], [1, 2, 0]]), torch.randn(3, 8)
+        >>> LGConv()(feat, edges).shape
+        torch.Size([3, 8])
     """
 
     def __init__(self, normalize: bool = True, **kwargs: Any) -> None:
@@ -193,6 +236,16 @@ class LGConv(_Conv):
         self.normalize = normalize
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
-        """Propagate features of shape (..., N, F) by one hop."""
+        """Propagate by one hop.
+
+        Args:
+            x: Features of shape (..., N, F).
+            edge_index: A (2, E) tensor of sources and targets, or a torch sparse `adj_t` that holds `A[target,
+                source]`.
+            edge_weight: Finite, non-negative weights of shape (E,), for a (2, E) tensor.
+
+        Returns:
+            A tensor of shape (..., N, F).
+        """
         degree = PYG_NORMALIZED if self.normalize else PYG_UNNORMALIZED
         return self._call(lambda given: propagate_given(given, ONE_HOP), x, edge_index, edge_weight, False, degree)

@@ -35,7 +35,22 @@ class Advice(str):
 
 
 class Question(ValueError):
-    """Input that cannot be read until it is corrected, or one of `choices` is made. `cell` is the text in doubt."""
+    """A `ValueError` for input that cannot be read until it is corrected, or until a choice is made.
+
+    Args:
+        problem: What is in doubt.
+        *choices: The answers. Each has the `keywords` to pass, and says `when` they are right.
+        cell: The text in doubt, if it is one cell's.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from sgc_dgl.tables import Question, read_graph
+        >>> try:
+        ...     read_graph(pd.DataFrame({"source": ["a", "b"], "target": ["b", "a"], "weight": [1, 2]}))
+        ... except Question as question:
+        ...     print([choice.keywords for choice in question.choices])
+        [{'sum_weights': True}, {'directed': True}]
+    """
 
     def __init__(self, problem: str, *choices: Choice, cell: str | None = None) -> None:
         self.advice = Advice(problem, *choices)

@@ -10,7 +10,7 @@ import sgc_dgl  # noqa: F401  (on Python 3.12, DGL imports only after it)
 from tests.reference import RUNNERS, need_triton
 
 if not torch.cuda.is_available():
-    os.environ["TRITON_INTERPRET"] = "1"  # Without a card, the GPU kernels run in Triton's interpreter.
+    os.environ["TRITON_INTERPRET"] = "1"  # Without a GPU, the GPU kernels run in Triton's interpreter.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")

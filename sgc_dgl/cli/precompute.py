@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--data-dir", type=_path, help="where that data set is kept (default: SGC_DGL_DATA, or your cache)")
     add("--edges", type=_path, metavar="E.npy", help="node ids in shape (2, E) or (E, 2)")
     add("--features", type=_path, metavar="X.npy", help="a row of numbers for each node")
-    add("--directed", action="store_true", help="keep the edges as listed")
+    add("--directed", action="store_true", help="keep the edges as listed, and not as one edge each way")
     add("--weights", type=_path, metavar="W.npy", help="a weight for each listed edge")
     add("--sum-weights", action="store_true", help="add up the rows that list one pair")
     add("--self-loops", choices=("missing", "always", "none"), default="missing", help="to add (default: missing)")

@@ -15,14 +15,23 @@ NAMES = ("cora", "citeseer", "pubmed", "reddit", *ogb.ARCHIVES)
 
 
 def load(name: str, split: str | None = None, *, seed: int = 0, data_dir: Folder = None) -> Dataset:
-    """Load a data set by name. ogbn-mag also has `.heterograph`, with all four of its node types.
+    """Load a data set for node classification, and download it if need be.
 
     Args:
-        name: One of `NAMES`, in any letter case. OGB's may go without their `ogbn-`.
+        name: `"cora"`, `"citeseer"`, `"pubmed"`, `"reddit"`, `"ogbn-arxiv"`, `"ogbn-products"`, `"ogbn-mag"` or
+            `"ogbn-papers100M"`, in any letter case. OGB's may go without their `ogbn-`.
         split: `"public"` is the split that papers report on. `"random"` draws 20 training nodes a class, 500 to
             validate and 1,000 to test. The default is `"public"`, but for Cora `"random"`, which needs no download.
         seed: Chooses the random split.
-        data_dir: Where the files are, or are downloaded to. By default `SGC_DGL_DATA`, or else the user's cache.
+        data_dir: Where the files are, or are downloaded to. By default it is `SGC_DGL_DATA`, or else the user's cache.
+
+    Returns:
+        The data set. ogbn-mag also has `heterograph`, with all four of its node types.
+
+    Examples:
+        >>> from sgc_dgl import datasets
+        >>> datasets.load("cora").feat.shape
+        torch.Size([2708, 1433])
     """
     by_short_name = {known.lower().removeprefix("ogbn-"): known for known in NAMES}
     by_full_name = {known.lower(): known for known in NAMES}

@@ -19,13 +19,25 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """A graph whose nodes have features and classes, split three ways."""
+    """A graph whose nodes have features and classes, split three ways. `load` returns one.
+
+    Attributes:
+        name: The data set's name.
+        edges: (2, E) int64, with each link once in each direction. No self-loops are added.
+        feat: (N, F) float32, as published.
+        labels: (N,) int64, with -1 where a node has no label.
+        n_classes: The number of classes.
+        train: A boolean mask of the training nodes.
+        val: The same for validation.
+        test: The same for testing.
+        class_names: The names of the classes, for the packed Cora. Otherwise None.
+    """
 
     name: str
-    edges: torch.Tensor  # (2, E) int64; each pair of neighbours stands once in each direction
-    feat: torch.Tensor  # (N, F) float32, as published
-    labels: torch.Tensor  # (N,) int64; -1 where a node has no label
-    train: torch.Tensor  # (N,) bool, like val and test
+    edges: torch.Tensor
+    feat: torch.Tensor
+    labels: torch.Tensor
+    train: torch.Tensor
     val: torch.Tensor
     test: torch.Tensor
     class_names: tuple[str, ...] | None = None
@@ -58,7 +70,17 @@ class Dataset:
         return int(self.labels.max()) + 1
 
     def random_split(self, seed: int, per_class: int = 20, n_val: int = 500, n_test: int = 1000) -> "Dataset":
-        """The same data with labelled nodes drawn anew: `per_class` of each class to train on, then val and test."""
+        """Draw the labelled nodes anew.
+
+        Args:
+            seed: Chooses the split, which is the same on every machine.
+            per_class: The training nodes of each class.
+            n_val: The number of validation nodes.
+            n_test: The number of test nodes.
+
+        Returns:
+            The same data with other masks.
+        """
         for name, count in ("per_class", per_class), ("n_val", n_val), ("n_test", n_test):
             check_integer(name, count)
         labels = self.labels.numpy()

@@ -68,7 +68,16 @@ class Evaluator(Protocol):
 
 
 def load_arrays(name: str, data_dir: Folder = None) -> Arrays:
-    """Open an OGB data set, with or without its `ogbn-`, without reading its edges or features into memory."""
+    """Open an OGB data set without reading its edges or features into memory, ready for `precompute`.
+
+    Args:
+        name: Such as `"ogbn-papers100M"`, with or without its `ogbn-`.
+        data_dir: Where the files are, or are downloaded to. By default it is `SGC_DGL_DATA`, or else the user's cache.
+
+    Returns:
+        A named tuple. `edges` (2, E), `features` (N, F) and `labels` (N,) are read-only memory maps, and `train`, `val`
+        and `test` are node ids. The edges are as published, in one direction, and of ogbn-mag only the citations.
+    """
     archive, folder = ARCHIVES[full_name(name)], find_folder(name, data_dir)
     is_binary = archive.edges.endswith(".npz")
     parts = {
@@ -89,7 +98,10 @@ def read_ogb(name: str, data_dir: Folder = None) -> Dataset:
 
 
 def evaluator(name: str) -> Evaluator:
-    """OGB's own `Evaluator`. Its file is run alone, as its package would import DGL and PyG, and use the network."""
+    """Return OGB's own `Evaluator` for the data set `name`. It needs the package `ogb`.
+
+    Only that class's file is run, as its package would import DGL and PyG, and use the network.
+    """
     package = find_spec("ogb")
     if package is None or package.origin is None:
         raise ImportError("OGB's evaluators need the ogb package. Install it with `pip install ogb`.")

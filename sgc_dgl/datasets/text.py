@@ -32,7 +32,20 @@ class TextDataset(NamedTuple):
 
 
 def load_text(name: str, *, data_dir: Folder = None) -> TextDataset:
-    """Load one of `NAMES`, in any letter case, from `data_dir`, `SGC_DGL_DATA` or the cache, downloading if need be."""
+    """Load a corpus of Yao, Mao and Luo (AAAI 2019), as they cleaned and split it, and download it if need be.
+
+    Args:
+        name: `"R8"`, `"ohsumed"`, `"mr"`, `"R52"` or `"20ng"`, in any letter case.
+        data_dir: Where the files are, or are downloaded to. By default it is `SGC_DGL_DATA`, or else the user's cache.
+
+    Returns:
+        A named tuple of `name`, `train` and `test`. The last two each have `texts` and `labels`.
+
+    Examples:
+        >>> from sgc_dgl.datasets import load_text
+        >>> len(load_text("R8").train.texts)
+        5485
+    """
     stem = {known.lower(): known for known in NAMES}.get(str(name).lower())
     if stem is None:
         raise ValueError(f"name must be one of {', '.join(NAMES)}, but is {name!r}.")

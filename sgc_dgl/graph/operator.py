@@ -43,7 +43,25 @@ MISSING, IN = _Default("missing"), _Default("in")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Operator(Memoizing):
-    """An immutable, normalised graph, which stands for that graph in every call. `prepare` makes one."""
+    """An immutable, normalised graph, which stands for that graph in every call. `prepare` makes one.
+
+    $$S = D^{-1/2} (A + I) D^{-1/2}$$
+
+    It keeps the `self_loops` and `degree` that it was prepared with, and a call that asks for others is an error.
+
+    Attributes:
+        num_edges: The number of the graph's own edges, without the added self-loops.
+        self_loops: Which nodes were given a self-loop.
+        degree: Which degrees scale an edge.
+
+    Examples:
+        >>> import torch
+        >>> from sgc_dgl import prepare, propagate
+        >>> edges, feat = torch.tensor([[0, 1, 2], [1, 2, 0]]), torch.randn(3, 8)
+        >>> operator = prepare(edges)
+        >>> propagate(operator.T, feat, (0, 1)).shape  # one hop against the edges
+        torch.Size([3, 8])
+    """
 
     _pattern: Pattern  # A row lists a node's in-edges. The added self-loops are numbered after the graph's edges.
     _weight: Tensor | None
@@ -55,6 +73,7 @@ class Operator(Memoizing):
 
     @property
     def num_nodes(self) -> int:
+        """The number of nodes."""
         return self._pattern.size
 
     @property
@@ -137,16 +156,27 @@ def prepare(
     self_loops: str = MISSING,
     degree: str = IN,
 ) -> Operator:
-    """Convert a graph once, for use in many calls. Later edits to the graph or the weights do not reach the result.
+    """Convert and normalise a graph once, for use in many calls.
 
     Args:
-        graph: A `DGLGraph`, a (2, E) integer tensor, a pair `(u, v)`, or a sparse matrix of `A[source, destination]`.
-        edge_weight: Finite, non-negative weights of shape (E,) or (E, 1), in edge-id order. For a heterograph, a dict.
+        graph: A `DGLGraph`, a (2, E) integer tensor or array, a pair `(u, v)`, or a SciPy or torch sparse matrix whose
+            `A[source, destination]` is the weight. A zero on its diagonal is no self-loop.
+        edge_weight: Finite, non-negative weights of shape (E,) or (E, 1), in edge-id order. For a heterograph, a dict
+            by relation.
         num_nodes: For a (2, E) tensor whose last nodes have no edges. The default is its largest id plus one.
-        self_loops: `"missing"` gives a loop of weight 1 to each node that has none, `"always"` to
-            every node, and `"none"` to no node.
-        degree: Which degrees scale an edge: `"in"`, `"out"`, or `"both"` for the source's out-degree
-            and the destination's in-degree. `"mean"` is `S = D^-1 A`, the mean over a node's in-edges.
+        self_loops: `"missing"` gives a loop of weight 1 to each node that has none, `"always"` to every node, and
+            `"none"` to no node.
+        degree: Which degrees scale an edge: `"in"` or `"out"` at both ends, or `"both"` for the source's out-degree and
+            the destination's in-degree. `"mean"` is the mean over a node's in-edges. A degree of 0 counts as 1.
+
+    Returns:
+        The operator. Later edits to the graph or the weights do not reach it.
+
+    Examples:
+        >>> import torch
+        >>> from sgc_dgl import prepare
+        >>> prepare(torch.tensor([[0, 1], [1, 2]]), num_nodes=4)
+        Operator(num_nodes=4, num_edges=2, self_loops='missing', degree='in', weighted=False)
     """
     return lasting(_prepare, graph, edge_weight, num_nodes, self_loops, degree, grad=torch.is_grad_enabled())
 

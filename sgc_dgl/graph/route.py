@@ -10,7 +10,7 @@ from sgc_dgl.kernels import Matrix
 from sgc_dgl.kernels.frontier import count_entries, cut_rows
 from sgc_dgl.kernels.sizes import round_up
 
-# Costs, in the time that one thread, or the card, takes to gather a number.
+# Costs, in the time that one thread, or the GPU, takes to gather a number.
 CUT_START = {"cpu": 1.5e6, "cuda": 4e8}  # to cut out one hop
 CUT_ENTRY = {"cpu": 64, "cuda": 200}  # and for each of its entries
 

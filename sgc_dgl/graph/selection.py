@@ -18,7 +18,7 @@ def node_ids(nodes: Nodes, num_nodes: int, name: str = "nodes") -> Tensor:
         return chosen.nonzero()[:, 0]
     chosen = chosen.long()
     if len(chosen) == 0 or (chosen.is_cuda and torch.cuda.is_current_stream_capturing()):
-        return chosen  # A captured graph cannot read them. torch's indexing checks them on the card.
+        return chosen  # A captured graph cannot read them. torch's indexing checks them on the GPU.
     lowest, highest = map(int, chosen.aminmax())
     for node in lowest, highest:
         if not 0 <= node < num_nodes:

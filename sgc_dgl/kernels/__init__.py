@@ -59,7 +59,7 @@ def choose_backend(name: str, device: torch.device) -> Backend:
 
 @cache
 def triton_runs_on(device: torch.device) -> bool:
-    """Triton needs an NVIDIA card from Ampere on, and a C compiler and Python's headers for its launchers."""
+    """Triton needs an NVIDIA GPU from Ampere on, and a C compiler and Python's headers for its launchers."""
     return (
         device.type == "cuda"
         and torch.version.hip is None

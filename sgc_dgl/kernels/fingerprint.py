@@ -2,7 +2,7 @@
 
 A tensor's version counter misses writes through `.data`, NumPy and fused optimisers, so only its bytes can say that it
 is unchanged. Each word is offset by its position and scrambled one-to-one (SplitMix64), and the results are added.
-A change to one word always shows, and any other is missed with a chance of about 2^-64.
+A change to one word always shows, and any other is missed with a probability of about 2^-64.
 """
 
 from collections.abc import Hashable

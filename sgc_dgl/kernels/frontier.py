@@ -34,7 +34,7 @@ def cut_rows(pattern: Pattern, rows: Tensor, entries: int) -> tuple[Pattern, Ten
 
 
 def cut_rows_by_tensors(pattern: Pattern, rows: Tensor) -> tuple[Pattern, Tensor]:
-    """`cut_rows` on a card."""
+    """`cut_rows` on a GPU."""
     entries, lengths = pattern.entries_of(rows)
     columns = pattern.indices[entries].long()
     is_new = torch.zeros(pattern.size, dtype=torch.bool, device=rows.device)

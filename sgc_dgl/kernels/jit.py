@@ -22,7 +22,7 @@ def jit(function: Callable[..., Any], **options: Any) -> Any:
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """`jit` for a function that makes no array. Without reference counts, it is compiled and called sooner."""
+    """`jit` for a function that makes no array. Without reference counts, it is faster to compile and to call."""
     return jit(function, _nrt=False)
 
 

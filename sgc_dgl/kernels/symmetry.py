@@ -1,7 +1,7 @@
 """Telling whether a sparse matrix is symmetric, in one read and without sorting it.
 
 A digest of each entry is added, and that of its mirror image taken away. The total is 0 for a symmetric matrix, and for
-any other with a chance of about 2^-64.
+any other with a probability of about 2^-64.
 """
 
 from typing import Any

@@ -12,7 +12,7 @@ SMALL_JOB = 200_000  # stored entries of the graph and the features together
 
 
 def choose_device(device: str | torch.device | None, feat: object = None) -> torch.device:
-    """The device that was asked for. None is that of `feat`, and `"auto"` is a CUDA card if there is one."""
+    """The device that was asked for. None is that of `feat`, and `"auto"` is a CUDA device if there is one."""
     if device is None:
         return feat.device if isinstance(feat, torch.Tensor) else torch.device("cpu")
     if device == "auto":
@@ -23,9 +23,11 @@ def choose_device(device: str | torch.device | None, feat: object = None) -> tor
         chosen = None
     if chosen is None or chosen.type not in ("cpu", "cuda"):
         raise ValueError(f"device must be 'cpu', 'cuda', 'cuda:N' or 'auto', but is {device!r}.")
-    n_cards = torch.cuda.device_count()
-    if chosen.type == "cuda" and (chosen.index or 0) >= n_cards:
-        raise ValueError(f"device is {str(chosen)!r}, but torch finds {n_cards} CUDA cards here. Use 'cpu' or 'auto'.")
+    num_gpus = torch.cuda.device_count()
+    if chosen.type == "cuda" and (chosen.index or 0) >= num_gpus:
+        raise ValueError(
+            f"device is {str(chosen)!r}, but torch finds {num_gpus} CUDA devices here. Use 'cpu' or 'auto'."
+        )
     return chosen
 
 

@@ -72,7 +72,7 @@ def _as_array(labels: object) -> NDArray:
     if torch is not None and isinstance(labels, torch.Tensor):
         tensor = labels.detach().cpu()
         return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
-    # Lists, and pandas' own types, go by way of objects, so that a gap cannot change the type of the other labels.
+    # Lists, and pandas' own types, go by way of objects, so that a missing value cannot change the others' type.
     dtype = getattr(labels, "dtype", None)
     if isinstance(labels, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(labels), np.array(None), labels.data.astype(object))

@@ -12,6 +12,7 @@ from torch import nn
 from sgc_dgl.graph import Route
 from sgc_dgl.graph.route import hop_cost
 from sgc_dgl.propagation.call import Call
+from sgc_dgl.torch_internals import is_traced
 
 BACKWARD_START = 6e8  # A GPU moves this many numbers in the time it takes to start the hops from autograd's thread.
 MULTIPLY_COST, COPY_COST, FINGERPRINT_COST = 0.25, 4, 3  # Of each number.
@@ -74,10 +75,13 @@ class Costs:
         return whole_hops + sum(matrix.pattern.nnz for matrix in chain)
 
     def _inputs(self, route: Route | None) -> int:
-        is_cut = route is not None and route.chain and route.whole is None
-        return route.chain[0].pattern.shape[1] if route is not None and is_cut else self.call.operator.num_nodes
+        if route is not None and route.chain and route.whole is None:
+            return route.chain[0].pattern.shape[1]
+        return self.call.operator.num_nodes
 
     def _outputs(self, route: Route | None) -> int:
         if route is not None and route.chain:
             return route.chain[-1].pattern.size
-        return self.call.operator.num_nodes if self.call.nodes is None else self.call.nodes.shape[0]
+        if self.call.nodes is None or is_traced():  # A tracer may not know how many nodes a mask holds.
+            return self.call.operator.num_nodes
+        return len(self.call.nodes)

@@ -85,7 +85,8 @@ def _look_up(call: Call, parts: Parts, costs: Costs, is_weighted: bool) -> tuple
         uncached = min(uncached, weighting + costs.projecting_first(route))
     if uncached <= lookup:
         return None, route
-    payoff = Payoff(hit=1 - lookup / uncached, miss=(lookup + weighting + costs.projecting_last()) / uncached - 1)
+    miss = lookup + weighting + costs.projecting_last()
+    payoff = Payoff(hit=1 - lookup / uncached, miss=max(0, miss / uncached - 1))
     settings = weights.tolist() if isinstance(weights, Tensor) else weights, parts.backend
     return cache.get(call.operator, call.feat, settings, partial(_propagate_all, call, parts), payoff), route
 

@@ -17,7 +17,42 @@ from sgc_dgl.propagation.call import Result
 
 
 class FilterLayer(nn.Module):
-    """A polynomial filter followed by a linear map. A subclass only says what its `hop_weights` are."""
+    r"""A polynomial filter followed by a linear map. A subclass only defines `hop_weights`, the numbers c.
+
+    $$Y = \sum_{i=0}^{k} c_i S^i X W + b \qquad S = D^{-1/2} (A + I) D^{-1/2}$$
+
+    `layer(graph, feat)` maps features of shape (N, ..., in_feats) to (N, ..., out_feats).
+
+    Args:
+        in_feats: The width of the input. For a heterograph, a dict of widths gives each node type its own W.
+        out_feats: The width of the output.
+        k: The number of hops, from 0 to 100,000.
+        cached: Whether to keep the propagated features, where that is faster. They are never stale.
+        bias: Whether to learn b.
+        norm: A function that is applied to the propagated features of all nodes, before the linear map.
+        self_loops: `"missing"` gives a loop of weight 1 to each node that has none, `"always"` to every node, and
+            `"none"` to no node.
+        degree: Which degrees scale an edge: `"in"` or `"out"` at both ends, or `"both"` for the source's out-degree and
+            the destination's in-degree. `"mean"` is the mean over a node's in-edges. A degree of 0 counts as 1.
+        backend: `"auto"` picks `"numba"` on the CPU and `"triton"` on a GPU. `"torch"` is torch's sparse product, and
+            `"dgl"` is message passing. All agree to rounding.
+
+    Attributes:
+        fc: The `torch.nn.Linear` that holds W and b. If it has hooks, or was pruned or replaced, the layer propagates
+            first and then calls it.
+        columns: Where `in_feats` is a dict, each node type's slice of the columns of `fc.weight`.
+
+    Examples:
+        >>> import torch
+        >>> from sgc_dgl import FilterLayer, filters
+        >>> edges, feat = torch.tensor([[0, 1, 2], [1, 2, 0]]), torch.randn(3, 8)
+        >>> class APPNPLayer(FilterLayer):
+        ...     @property
+        ...     def hop_weights(self):
+        ...         return filters.appnp(self.k)
+        >>> APPNPLayer(8, 2, k=10)(edges, feat).shape
+        torch.Size([3, 2])
+    """
 
     columns: dict[str, slice] | None = None  # Where each node type has a W of its own, its columns of `fc.weight`.
 
@@ -71,10 +106,29 @@ class FilterLayer(nn.Module):
         use_cache: bool = True,
         dropout: float = 0.0,
     ) -> Result:
-        """Map features of shape (N, ..., in_feats) to (N, ..., out_feats), or to some rows of that.
+        """Apply the filter and the linear map, in the order that costs less.
 
-        The arguments are those of `propagate`. `use_cache=False` suspends `cached`, for features that are seen once.
-        `dropout` is the probability with which this call zeroes each input feature. Only rows that are read pay for it.
+        Args:
+            graph: A `DGLGraph`, a (2, E) integer tensor or array, a pair `(u, v)`, a SciPy or torch sparse matrix whose
+                `A[source, destination]` is the weight, the result of `prepare`, or a list of k DGL blocks.
+            feat: Floating-point features of shape (N, ..., F), dense or sparse. Their device decides where the work
+                runs. For blocks, those of the input nodes. For a heterograph, a dict by node type, in which a type that
+                is left out sends zeros.
+            edge_weight: Finite, non-negative weights of shape (E,) or (E, 1), in edge-id order. Parallel edges add up.
+                For blocks, those of `parent`. For a heterograph, a dict by relation, in which a relation that is left
+                out weighs 1.
+            nodes: The rows to return: an id, ids, or a bool or uint8 mask. For a heterograph, a dict by node type. Only
+                their neighbourhood is read, where that is faster.
+            parent: The graph that the blocks were sampled from.
+            excluded: The ids of the parent's edges that the sampler withheld, by relation for a heterograph. The result
+                is that of the parent without them. If this is left out, the blocks must be a plain uniform sample.
+            use_cache: False ignores `cached` in this call, for features that are seen once.
+            dropout: The probability with which this call zeroes each input feature. Only the rows that are read pay for
+                it.
+
+        Returns:
+            A tensor of shape (N, ..., out_feats), or its rows at `nodes` or at the blocks' output nodes. A dict of
+            features gives a dict of such tensors.
         """
         given = Arguments(graph, feat, edge_weight, nodes, parent, excluded, self.self_loops, self.degree)
         cache = self._cache if self.cached and use_cache and not dropout else None
@@ -90,9 +144,19 @@ class FilterLayer(nn.Module):
         parent: Graph | None = None,
         excluded: EdgeIds | None = None,
     ) -> Result:
-        """Apply the filter alone, with this layer's settings. The result is what `norm` and then `fc` would be given.
+        """Apply the filter alone, with this layer's settings.
 
-        The arguments are those of `sgc_dgl.propagate`. Where `in_feats` is a dict, each type fills its own columns.
+        Args:
+            graph: A graph or a list of blocks, in any form that `forward` takes.
+            feat: Features of shape (N, ..., in_feats), or a dict of them by node type.
+            edge_weight: Weights of shape (E,), in edge-id order.
+            nodes: The rows to return: ids or a mask.
+            parent: The graph that the blocks were sampled from.
+            excluded: The ids of the parent's edges that the sampler withheld.
+
+        Returns:
+            What `norm` and then `fc` would be given, in shape (N, ..., in_feats). Where `in_feats` is a dict, each node
+            type fills its own columns.
         """
         given = Arguments(graph, feat, edge_weight, nodes, parent, excluded, self.self_loops, self.degree)
         return propagate(given, self._parts())
@@ -107,21 +171,38 @@ class FilterLayer(nn.Module):
 
 
 class SGCLayer(FilterLayer):
-    """The layer of "Simplifying Graph Convolutional Networks" (Wu et al., ICML 2019). It replaces `dgl.nn.SGConv`.
+    r"""The layer of "Simplifying Graph Convolutional Networks" (Wu et al., ICML 2019). It replaces `dgl.nn.SGConv`.
 
-        Y = S^k X W + b        S = D^-1/2 (A + I) D^-1/2
+    $$Y = S^k X W + b \qquad S = D^{-1/2} (A + I) D^{-1/2}$$
+
+    `layer(graph, feat)` maps features of shape (N, ..., in_feats) to (N, ..., out_feats).
 
     Args:
         in_feats: The width of the input. For a heterograph, a dict of widths gives each node type its own W.
         out_feats: The width of the output.
-        k: The number of hops.
-        cached: Keep the propagated features for as long as the graph, the features and the weights stay the same.
-        bias: Whether to learn `b`.
-        norm: Applied to the propagated features, before the linear map.
-        allow_zero_in_degree: Take the graph as it is. The same as `self_loops="none"`.
-        self_loops: `"missing"`, `"always"` or `"none"`. See `prepare`.
-        degree: `"in"`, `"out"`, `"both"` or `"mean"`. See `prepare`.
-        backend: `"auto"`, `"numba"`, `"triton"`, `"torch"` or `"dgl"`.
+        k: The number of hops, from 0 to 100,000.
+        cached: Whether to keep the propagated features, where that is faster. They are never stale.
+        bias: Whether to learn b.
+        norm: A function that is applied to the propagated features of all nodes, before the linear map.
+        allow_zero_in_degree: If true, the same as `self_loops="none"`.
+        self_loops: `"missing"` gives a loop of weight 1 to each node that has none, `"always"` to every node, and
+            `"none"` to no node.
+        degree: Which degrees scale an edge: `"in"` or `"out"` at both ends, or `"both"` for the source's out-degree and
+            the destination's in-degree. `"mean"` is the mean over a node's in-edges. A degree of 0 counts as 1.
+        backend: `"auto"` picks `"numba"` on the CPU and `"triton"` on a GPU. `"torch"` is torch's sparse product, and
+            `"dgl"` is message passing. All agree to rounding.
+
+    Attributes:
+        fc: The `torch.nn.Linear` that holds W and b. If it has hooks, or was pruned or replaced, the layer propagates
+            first and then calls it.
+        columns: Where `in_feats` is a dict, each node type's slice of the columns of `fc.weight`.
+
+    Examples:
+        >>> import torch
+        >>> from sgc_dgl import SGCLayer
+        >>> edges, feat = torch.tensor([[0, 1, 2], [1, 2, 0]]), torch.randn(3, 8)
+        >>> SGCLayer(8, 2, k=2)(edges, feat).shape
+        torch.Size([3, 2])
     """
 
     def __init__(
@@ -152,15 +233,42 @@ class SGCLayer(FilterLayer):
 
 
 class SSGCLayer(FilterLayer):
-    """The layer of "Simple Spectral Graph Convolution" (Zhu and Koniusz, ICLR 2021).
+    r"""The layer of "Simple Spectral Graph Convolution" (Zhu and Koniusz, ICLR 2021).
 
-        Y = (alpha X + (1 - alpha)/k * sum_{i=1..k} S^i X) W + b
+    $$Y = \left( \alpha X + \frac{1 - \alpha}{k} \sum_{i=1}^{k} S^i X \right) W + b$$
+
+    $$S = D^{-1/2} (A + I) D^{-1/2}$$
+
+    `layer(graph, feat)` maps features of shape (N, ..., in_feats) to (N, ..., out_feats).
 
     Args:
+        in_feats: The width of the input. For a heterograph, a dict of widths gives each node type its own W.
+        out_feats: The width of the output.
+        k: The number of hops, from 0 to 100,000.
         alpha: The share of a node's own features, from 0 to 1.
-        learn_hop_weights: Learn the k + 1 hop weights, starting from the formula's.
+        cached: Whether to keep the propagated features, where that is faster. They are never stale.
+        bias: Whether to learn b.
+        norm: A function that is applied to the propagated features of all nodes, before the linear map.
+        learn_hop_weights: Whether to learn the k + 1 hop weights, starting from the formula's.
+        self_loops: `"missing"` gives a loop of weight 1 to each node that has none, `"always"` to every node, and
+            `"none"` to no node.
+        degree: Which degrees scale an edge: `"in"` or `"out"` at both ends, or `"both"` for the source's out-degree and
+            the destination's in-degree. `"mean"` is the mean over a node's in-edges. A degree of 0 counts as 1.
+        backend: `"auto"` picks `"numba"` on the CPU and `"triton"` on a GPU. `"torch"` is torch's sparse product, and
+            `"dgl"` is message passing. All agree to rounding.
 
-    The other arguments are those of `SGCLayer`.
+    Attributes:
+        fc: The `torch.nn.Linear` that holds W and b. If it has hooks, or was pruned or replaced, the layer propagates
+            first and then calls it.
+        columns: Where `in_feats` is a dict, each node type's slice of the columns of `fc.weight`.
+        learnt_hop_weights: With `learn_hop_weights`, the parameter of shape (k + 1,).
+
+    Examples:
+        >>> import torch
+        >>> from sgc_dgl import SSGCLayer
+        >>> edges, feat = torch.tensor([[0, 1, 2], [1, 2, 0]]), torch.randn(3, 8)
+        >>> SSGCLayer(8, 2, k=16, alpha=0.05)(edges, feat, nodes=[0, 2]).shape
+        torch.Size([2, 2])
     """
 
     def __init__(

@@ -13,18 +13,30 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Propagate:
-    """A data set's `transform=` that writes propagated features into `ndata`.
+    """A DGL transform that writes propagated features into `ndata`, for a data set's `transform=`.
 
-    It returns a new graph that shares the structure and the other data. A data set applies its transform on every
-    access, so changing the stored graph would propagate again each time.
+    Called on a `DGLGraph`, it returns a new one that shares the structure and the other data. A data set applies its
+    transform on every access, so changing the stored graph would propagate again each time.
 
     Args:
-        hop_weights: Such as `filters.ssgc(16)`.
-        in_name: The `ndata` field to read.
-        out_name: The `ndata` field to write. It may be `in_name`.
+        hop_weights: The weights of hops 0 to k, such as `filters.ssgc(16)`.
+        in_name: The `ndata` field to read, of shape (N, ..., F).
+        out_name: The `ndata` field to write, of the same shape. It may be `in_name`.
         eweight_name: The `edata` field of the edge weights, if any.
+        self_loops: `"missing"` gives a loop of weight 1 to each node that has none, `"always"` to every node, and
+            `"none"` to no node.
+        degree: Which degrees scale an edge: `"in"` or `"out"` at both ends, or `"both"` for the source's out-degree and
+            the destination's in-degree. `"mean"` is the mean over a node's in-edges. A degree of 0 counts as 1.
+        backend: `"auto"` picks `"numba"` on the CPU and `"triton"` on a GPU. `"torch"` is torch's sparse product, and
+            `"dgl"` is message passing. All agree to rounding.
 
-    The other arguments are those of `propagate`.
+    Examples:
+        >>> from sgc_dgl import Propagate, filters
+        >>> import dgl, torch
+        >>> graph = dgl.rand_graph(10, 30)
+        >>> graph.ndata["feat"] = torch.randn(10, 8)
+        >>> Propagate(filters.sgc(2))(graph).ndata["propagated"].shape
+        torch.Size([10, 8])
     """
 
     hop_weights: Sequence[float]

@@ -27,27 +27,43 @@ def propagate(
     degree: str = IN,
     backend: str = "auto",
 ) -> Result:
-    """Return `sum_i hop_weights[i] S^i feat`, where `S = D^-1/2 (A + I) D^-1/2`.
+    r"""Apply a polynomial graph filter, with gradients for the features, the edge weights and the hop weights.
+
+    $$Y = \sum_{i=0}^{k} c_i S^i X \qquad S = D^{-1/2} (A + I) D^{-1/2}$$
 
     Args:
-        graph: A `DGLGraph`, a (2, E) integer tensor, a pair `(u, v)`, a sparse matrix, the result of `prepare`, or a
-            list of k DGL blocks.
-        feat: Dense or sparse features of shape (N, ..., F). Their device decides where the work runs. For blocks, those
-            of the input nodes. For a heterograph, a dict by node type, in which a type that is left out sends zeros.
-        hop_weights: k + 1 numbers, such as `filters.ssgc(16)`. A tensor may need a gradient.
-        edge_weight: Finite, non-negative weights of shape (E,) or (E, 1), in edge-id order. For blocks, those of
-            `parent`. For a heterograph, a dict by relation.
-        nodes: An id, ids or a mask of the rows to return. For a heterograph, a dict by node type.
+        graph: A `DGLGraph`, a (2, E) integer tensor or array, a pair `(u, v)`, a SciPy or torch sparse matrix whose
+            `A[source, destination]` is the weight, the result of `prepare`, or a list of k DGL blocks.
+        feat: Floating-point features of shape (N, ..., F), dense or sparse. Their device decides where the work runs.
+            For blocks, those of the input nodes. For a heterograph, a dict by node type, in which a type that is left
+            out sends zeros.
+        hop_weights: The k + 1 numbers c, such as `filters.ssgc(16)`. A tensor may need a gradient.
+        edge_weight: Finite, non-negative weights of shape (E,) or (E, 1), in edge-id order. Parallel edges add up. For
+            blocks, those of `parent`. For a heterograph, a dict by relation, in which a relation that is left out
+            weighs 1.
+        nodes: The rows to return: an id, ids, or a bool or uint8 mask. For a heterograph, a dict by node type. Only
+            their neighbourhood is read, where that is faster.
         parent: The graph that the blocks were sampled from.
         excluded: The ids of the parent's edges that the sampler withheld, by relation for a heterograph. The result is
             that of the parent without them. If this is left out, the blocks must be a plain uniform sample.
-        self_loops: See `prepare`.
-        degree: See `prepare`.
-        backend: `"auto"`, `"numba"`, `"triton"`, `"torch"` or `"dgl"`.
+        self_loops: `"missing"` gives a loop of weight 1 to each node that has none, `"always"` to every node, and
+            `"none"` to no node.
+        degree: Which degrees scale an edge: `"in"` or `"out"` at both ends, or `"both"` for the source's out-degree and
+            the destination's in-degree. `"mean"` is the mean over a node's in-edges. A degree of 0 counts as 1.
+        backend: `"auto"` picks `"numba"` on the CPU and `"triton"` on a GPU. `"torch"` is torch's sparse product, and
+            `"dgl"` is message passing. All agree to rounding.
 
     Returns:
-        A dense tensor with the shape, dtype and device of `feat`, or its rows at `nodes` or at the blocks' outputs.
-        A dict of features gives a dict of such tensors.
+        A dense tensor with the shape, dtype and device of `feat`, or its rows at `nodes` or at the blocks' output
+        nodes. A dict of features gives a dict of such tensors.
+
+    Examples:
+        >>> import torch
+        >>> from sgc_dgl import filters, propagate
+        >>> edges, feat = torch.tensor([[0, 1], [1, 0]]), torch.tensor([[2.0], [4.0]])
+        >>> propagate(edges, feat, filters.sgc(1))
+        tensor([[3.0000],
+                [3.0000]])
     """
     given = Arguments(graph, feat, edge_weight, nodes, parent, excluded, self_loops, degree)
     return propagate_given(given, hop_weights, backend)
@@ -66,7 +82,42 @@ def hop_features(
     degree: str = IN,
     backend: str = "auto",
 ) -> Result:
-    """Return `X, S X, ..., S^k X` stacked in shape (k + 1, N, ..., F), for SIGN-style models. See `propagate`."""
+    r"""Compute every hop of the features, for models such as SIGN (Frasca et al., 2020).
+
+    $$Y_i = S^i X \qquad S = D^{-1/2} (A + I) D^{-1/2}$$
+
+    Args:
+        graph: A `DGLGraph`, a (2, E) integer tensor or array, a pair `(u, v)`, a SciPy or torch sparse matrix whose
+            `A[source, destination]` is the weight, the result of `prepare`, or a list of k DGL blocks.
+        feat: Floating-point features of shape (N, ..., F), dense or sparse. Their device decides where the work runs.
+            For blocks, those of the input nodes. For a heterograph, a dict by node type, in which a type that is left
+            out sends zeros.
+        k: The number of hops, from 0 to 100,000.
+        edge_weight: Finite, non-negative weights of shape (E,) or (E, 1), in edge-id order. Parallel edges add up. For
+            blocks, those of `parent`. For a heterograph, a dict by relation, in which a relation that is left out
+            weighs 1.
+        nodes: The rows to return: an id, ids, or a bool or uint8 mask. For a heterograph, a dict by node type. Only
+            their neighbourhood is read, where that is faster.
+        parent: The graph that the blocks were sampled from.
+        excluded: The ids of the parent's edges that the sampler withheld, by relation for a heterograph. The result is
+            that of the parent without them. If this is left out, the blocks must be a plain uniform sample.
+        self_loops: `"missing"` gives a loop of weight 1 to each node that has none, `"always"` to every node, and
+            `"none"` to no node.
+        degree: Which degrees scale an edge: `"in"` or `"out"` at both ends, or `"both"` for the source's out-degree and
+            the destination's in-degree. `"mean"` is the mean over a node's in-edges. A degree of 0 counts as 1.
+        backend: `"auto"` picks `"numba"` on the CPU and `"triton"` on a GPU. `"torch"` is torch's sparse product, and
+            `"dgl"` is message passing. All agree to rounding.
+
+    Returns:
+        Hops 0 to k, stacked in shape (k + 1, N, ..., F), or some of those N rows. A dict of features gives a dict.
+
+    Examples:
+        >>> import torch
+        >>> from sgc_dgl import hop_features
+        >>> edges, feat = torch.tensor([[0, 1, 2], [1, 2, 0]]), torch.randn(3, 8)
+        >>> hop_features(edges, feat, k=2).shape
+        torch.Size([3, 3, 8])
+    """
     given = Arguments(graph, feat, edge_weight, nodes, parent, excluded, self_loops, degree)
     return guarded(_hop_features, given, k, backend)
 

@@ -57,7 +57,7 @@ def _run(function: Callable[..., Any], given: Arguments, *options: Any) -> Any:
             f"{largest.device} ran out of memory propagating {largest.dtype} features of shape {tuple(largest.shape)} "
             f"({largest.numel() * largest.element_size() / 1e9:.2f} GB) over {_count_edges(given.graph):,} edges. "
             "Pass nodes= or blocks to compute one mini-batch, or precompute the features with sgc_dgl.precompute, "
-            "which streams them through the card."
+            "which streams them through the GPU."
         ) from error
 
 

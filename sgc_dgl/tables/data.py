@@ -21,22 +21,45 @@ FeatureMatrix: TypeAlias = NDArray[np.float32] | sparse.csr_array
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GraphData:
-    """A graph whose nodes are numbered in the order of their ids, whatever the order of the rows was."""
+    """What `read_graph` returns. Nodes are numbered in the order of their ids, so the order of rows changes nothing.
 
-    graph: sparse.coo_array  # (N, N); `[source, target]` is the edge's weight
-    ids: NDArray[np.object_]  # (N,) text
-    rows: NDArray[np.int64]  # (N,) each node's row in its file
-    places: NDArray[np.int64]  # (N,) each node's place in the order in which the files list them
+    Attributes:
+        graph: An (N, N) SciPy matrix whose `[source, target]` is the edge's weight. All of `sgc_dgl` takes it.
+        ids: The N ids as text, sorted.
+        features: What the estimators take: a DataFrame of the feature columns, a matrix, or None.
+        table: The part of `features` that came from node tables.
+        matrix: The part that came as a matrix.
+        inputs: `features` without the conversion to pandas.
+        feat: (N, F) float32 for the layers: the columns of numbers, booleans and vectors, with the column's median for
+            each missing value, and then `matrix`. It is sparse if that is, and None if it would be empty.
+        labels: N labels as text, empty where a node has none. None without such a column.
+        targets: For numbers, the N labels with NaN for none. For lists of labels, an (N, L) table of booleans.
+        classes: The sorted classes, which for lists name the columns of `targets`.
+        unlabelled: The number of nodes with no label.
+        split: `"train"`, `"val"`, `"test"` or `""` for each node. None without such a column.
+        rows: Each node's row in its file.
+        places: Each node's place in the order in which the files list them.
+        layout: How the files were read, for `like=`.
+        id_column: The name of the column of ids.
+        label_column: The name of the column of labels.
+        left_out: Each column that is no feature, and why.
+        notes: What else was skipped, dropped or assumed.
+    """
+
+    graph: sparse.coo_array
+    ids: NDArray[np.object_]
+    rows: NDArray[np.int64]
+    places: NDArray[np.int64]
     layout: Layout
-    columns: Columns  # the feature columns of the node table
-    matrix: FeatureMatrix | None = None  # the features that came as a matrix
-    labels: NDArray[np.object_] | None = None  # (N,) text, "" where a node has none
-    targets: NDArray | None = None  # (N,) numbers to regress on, with NaN for none, or an (N, L) multi-label table
-    split: NDArray[np.object_] | None = None  # (N,) "train", "val", "test" or ""
+    columns: Columns
+    matrix: FeatureMatrix | None = None
+    labels: NDArray[np.object_] | None = None
+    targets: NDArray | None = None
+    split: NDArray[np.object_] | None = None
     id_column: str | None = None
     label_column: str | None = None
-    left_out: dict[str, str] = field(default_factory=dict)  # why a column is no feature
-    notes: tuple[Advice, ...] = ()  # what was skipped, dropped or assumed
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: tuple[Advice, ...] = ()
 
     def __repr__(self) -> str:
         return f"GraphData({len(self.ids):,} nodes, {self.graph.nnz:,} edges)"

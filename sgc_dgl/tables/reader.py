@@ -56,14 +56,68 @@ def read_graph(
 ) -> GraphData:
     """Read a graph from its edges and, if there are any, tables of nodes and a matrix of features.
 
-    `edges` and `nodes` are each a file, a folder of Parquet parts, a DataFrame, or a list of those. Edges are stacked.
-    Nodes are joined on the id, and stacked where they have the same columns.
+    A column is given by its name, in any letter case, or by its position, where 0 is the first and -1 the last. Most
+    files need only `label`. Each keyword is also a flag of `sgc-dgl train`, as `drop_unknown` is `--drop-unknown`.
 
-    A column is a name, in any letter case, or a position, where 0 is the first and -1 the last. Most files need only
-    `label`. Where a file can be read in two ways, a `Question` has the `choices` of keywords that settle it.
+    Args:
+        edges: A table as text, Parquet, a folder of Parquet parts or a DataFrame. Or an `.npy` array of shape (2, E) or
+            (E, 2), with perhaps a third row or column of weights. Or a whole graph: DGL's, GraphML, Matrix Market or
+            SciPy's `.npz`. A list of these is stacked.
+        nodes: A table with each node's id, and any of its features, label and split. A DataFrame's index can be its id.
+            The tables of a list are stacked where they have the same columns, and otherwise joined on the id. Without
+            any, the nodes are the ids that the edges name.
+        features: An `.npy`, SciPy `.npz` or Matrix Market matrix, with a row for each row of the first node table,
+            beside whose columns it is used. Without a table, the ids are 0, 1, 2...
+        id: The column of ids. By default it is the one whose values the edges use, and if several fit, the one with a
+            name such as `id`, `node_id` or `user`. Ids are text: `007` is not `7`, and `NA` is an id.
+        label: The column to predict. By default it is the one named `label`, unless that holds a name for each node.
+        split: The column of `train`, `val` (or `valid`, `validation`, `dev`), `test` or nothing. By default it is the
+            one named `split`, one of nothing but those words, or DGL's `train_mask`, `val_mask` and `test_mask`.
+        ignore: Columns that are no features. Row numbers and identifiers are left out anyway.
+        categories: Columns of numbers that are only codes.
+        task: What the labels are: `"classes"`, `"multilabel"`, `"numbers"`, or `"auto"` for what they look like. By
+            default they are classes or lists of them.
+        unlabelled: The labels that mean none, in place of `NA`, `NaN`, `null`, `None`, `N/A`, `?`, `unknown` and the
+            like. With `""`, only an empty cell does.
+        exact_labels: Whether to keep `cat`, `Cat` and `cat.`, or `1` and `1.0`, as different classes.
+        missing: Further markers of a missing value among the features, such as -999.
+        source: The column where edges start. By default it is the one named `source`, `src`, `from` or `:START_ID`, or
+            else the first that holds ids.
+        target: The column where edges end: `target`, `dst`, `to` or `:END_ID`, or else the second that holds ids.
+        weight: The column of weights. By default it is the one named `weight`, the third of three without a header, or
+            networkx's `{'weight': 5}`, where `{}` is 1. A row of weight 0 is no edge.
+        unweighted: Whether to give every edge the weight 1.
+        directed: Whether to keep the rows as listed, and add up repeated ones. By default, a pair that is listed in one
+            direction, in both or repeatedly is one edge each way.
+        sum_weights: Whether to add up all the rows that list a pair.
+        bipartite: Whether an edge's target is another kind of node, with ids of its own. None goes by the files.
+        add_unknown: Whether an id that only the edges name becomes a node, with no label and missing values. In
+            `features` it gets the mean row, or no entries if that matrix is sparse.
+        drop_unknown: Whether to drop and count the edges to such ids. With neither keyword, they are a question.
+        edges_header: The line of the edges' column names, counted from 1, or 0 for none.
+        nodes_header: The same for the nodes.
+        edges_separator: `"comma"`, `"semicolon"`, `"tab"`, `"bar"` or `"space"`.
+        nodes_separator: The same for the nodes.
+        decimal: The decimal mark, `"."` or `","`.
+        day_first: Whether `01/02/2024` is in February.
+        encoding: The encoding of the text files.
+        like: An earlier result's `layout`. The columns are then that graph's, found by name, and the edges are read as
+            its edges were. This is how to read the graph on which a trained model is to predict.
 
-    With `like=earlier.layout`, the columns are the earlier graph's, found by name, and the edges are read as its edges
-    were. That is how to read the graph on which a trained model is to predict.
+    Returns:
+        The graph, its features and its labels.
+
+    Raises:
+        Question: Where the input can be read in two ways. Its `choices` have the keywords that settle it.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from sgc_dgl import read_graph
+        >>> edges = pd.DataFrame({"source": ["ann", "bo"], "target": ["bo", "cy"]})
+        >>> nodes = pd.DataFrame({"id": ["cy", "bo", "ann"], "age": [30, 41, 25], "team": ["red", "blue", None]})
+        >>> data = read_graph(edges, nodes, label="team")
+        >>> data.ids.tolist(), data.labels.tolist()
+        (['ann', 'bo', 'cy'], ['', 'blue', 'red'])
     """
     options = read_options(locals(), defaults=read_graph.__kwdefaults__ or {})
 

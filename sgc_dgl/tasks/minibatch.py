@@ -1,7 +1,7 @@
 """Training a model's head, linear or MLP, on rows that were propagated beforehand.
 
 The rows may be a tensor, an array or the path of a `.npy` file. A file is memory-mapped and read one batch at a time.
-Several results in shape (R, N, F) are read side by side, as rows of R * F features.
+Several results in shape (R, N, F) are concatenated, as rows of R * F features.
 """
 
 import itertools
@@ -39,17 +39,33 @@ def fit_head(
     weight_decay: float = 0.0,
     progress: bool = True,
 ) -> float:
-    """Train `model.head` with Adam, on the model's device. `torch.manual_seed` fixes the order of the batches.
+    """Train `model.head` with Adam, in mini-batches of features that were propagated beforehand.
+
+    It runs on the model's device, and `torch.manual_seed` fixes the order of the batches.
 
     Args:
-        model: Left in eval mode.
-        rows: (N, F) propagated features, of any floating type. Or (R, N, F), for a model that takes R * F features.
-        labels: The class number of each row. Only those of `train` and `val` are read.
-        train: A mask or ids of the rows to learn from. By default, all.
+        model: An `SGC` or `SSGC`. It is left in eval mode.
+        rows: Propagated features of shape (N, F), as a tensor, an array or the path of a `.npy` file, which is read one
+            batch at a time. R results in shape (R, N, F) are concatenated, for a model with R * F inputs. A NaN or
+            infinite value is an error that names its row.
+        labels: The class number of each of the N rows. Only those of `train` and `val` are read.
+        train: A mask or the ids of the rows to learn from. By default, all.
         val: Rows to score each epoch on. The model ends with the weights of the best epoch, or else of the last.
+        epochs: The passes over `train`.
+        batch_size: The rows in a batch.
+        lr: The learning rate.
+        weight_decay: Adam's penalty on the parameters.
+        progress: Whether long work shows a progress bar in a terminal.
 
     Returns:
         The best validation accuracy, or NaN without `val`.
+
+    Examples:
+        >>> import torch
+        >>> from sgc_dgl import SGC, fit_head
+        >>> rows, labels = torch.eye(2).repeat(5, 1), [0, 1] * 5
+        >>> fit_head(SGC(2, 2), rows, labels, train=range(8), val=[8, 9], lr=0.1)
+        1.0
     """
     check_integer("epochs", epochs, least=1)
     check_integer("batch_size", batch_size, least=1)
@@ -82,7 +98,25 @@ def fit_head(
 def predict_head(
     model: SGC | SSGC, rows: Source, nodes: Nodes | None = None, *, batch_size: int = BATCH_SIZE
 ) -> Tensor:
-    """Return the class of each row in `nodes`, or of every row, on the CPU. The model is left in eval mode."""
+    """Classify features that were propagated beforehand, in mini-batches.
+
+    Args:
+        model: An `SGC` or `SSGC`. It is left in eval mode.
+        rows: Propagated features of shape (N, F), as a tensor, an array or the path of a `.npy` file, which is read one
+            batch at a time. R results in shape (R, N, F) are concatenated, for a model with R * F inputs. A NaN or
+            infinite value is an error that names its row.
+        nodes: A mask or the ids of the rows to classify. By default, all.
+        batch_size: The rows in a batch.
+
+    Returns:
+        The class number of each of those rows, on the CPU.
+
+    Examples:
+        >>> import torch
+        >>> from sgc_dgl import SGC, predict_head
+        >>> predict_head(SGC(8, 2), torch.randn(100, 8), nodes=[3, 14, 15]).shape
+        torch.Size([3])
+    """
     check_integer("batch_size", batch_size, least=1)
     table = _RowReader(rows, model)
     return _predict(model, table, table.ids(nodes, "nodes"), batch_size)
@@ -100,7 +134,7 @@ class _RowReader:
             advice = ""
             if len(shape) == 3:
                 advice = (
-                    f" For all results side by side, make the model with in_feats={shape[0] * shape[2]}. "
+                    f" To concatenate all results, make the model with in_feats={shape[0] * shape[2]}. "
                     "For one of them, pass numpy.load(path, mmap_mode='r')[number]."
                 )
             raise ValueError(f"rows must have the model's shape (N, {width}), but has shape {shape}.{advice}")

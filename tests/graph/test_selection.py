@@ -27,7 +27,7 @@ def always_cut(monkeypatch):
     seed=st.integers(0, 99),
 )
 def test_any_route_gives_the_whole_graphs_rows(count, k, nodes, budget, by_tensors, seed):
-    """A budget in between makes the first hops on the whole graph, and cuts out the last. A card cuts by tensors."""
+    """A budget in between makes the first hops on the whole graph, and cuts out the last. A GPU cuts by tensors."""
     torch.manual_seed(seed)
     edges, feat, weight = random_edges(50, count, seed), torch.randn(50, 3, requires_grad=True), torch.rand(count)
     with pytest.MonkeyPatch.context() as patch:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sgc_dgl import SSGCLayer, propagate
 from sgc_dgl.kernels.cpu import dense, dense_gradient, panels
 from sgc_dgl.kernels.cpu.dense_gradient import weight_gradients
+from tests.processes import run
 from tests.reference import GRAPHS, assert_close, dense_filter, dense_layer
 
 pytestmark = pytest.mark.skipif(not dense.suits(torch.ones(1, 1), torch.ones(1, 1)), reason="needs AVX2")
@@ -78,3 +79,18 @@ def test_the_shapes_that_each_processor_gets(monkeypatch, register, depth, width
     for pair in zip(*(torch.autograd.grad(y.sin().sum(), [feat, *layer.parameters()]) for y in outs), strict=True):
         assert_close(*pair)
     assert_close(propagate(edges, outs[0], (0, 1)), dense_filter(edges, outs[0], (0, 1)))
+
+
+def test_the_code_that_a_processor_without_avx512_gets():
+    program = """
+import torch, sgc_dgl
+from tests.reference import GRAPHS, assert_close, dense_layer
+edges, nodes = GRAPHS["random"]
+for depth, width in (131, 7), (21, 41):
+    layer, feat = sgc_dgl.SSGCLayer(depth, width, k=2), torch.randn(nodes, depth, requires_grad=True)
+    outs = layer(edges, feat), dense_layer(layer, edges, feat)
+    assert_close(*outs)
+    for pair in zip(*(torch.autograd.grad(y.sin().sum(), [feat, *layer.parameters()]) for y in outs)):
+        assert_close(*pair)
+"""
+    run(program, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx2,+fma")

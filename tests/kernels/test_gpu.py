@@ -1,4 +1,4 @@
-"""What is particular to the card. The formula's tests run there too, through the `runner` fixture."""
+"""What is particular to the GPU. The formula's tests run there too, through the `runner` fixture."""
 
 import os
 import subprocess
@@ -172,7 +172,7 @@ class TestOnCuda:
 
     def test_offsets_past_two_to_the_31(self):
         if torch.cuda.mem_get_info()[0] < 30e9:
-            pytest.skip("needs 30 GB on the card")
+            pytest.skip("needs 30 GB on the GPU")
         nodes, (edges, few) = 2**31 // 60 + 1000, GRAPHS["random"]
         feat = torch.randn(nodes, 60, device="cuda", dtype=torch.float16)
         out = propagate(edges + nodes - few, feat, filters.ssgc(2))

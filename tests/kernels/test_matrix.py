@@ -32,7 +32,7 @@ def test_only_a_symmetric_graph_is_its_own_transpose(dtype, count, change, seed)
     )
 
 
-def test_a_cards_test_of_symmetry_is_the_cpus(monkeypatch):
+def test_a_gpus_test_of_symmetry_is_the_cpus(monkeypatch):
     monkeypatch.setattr("sgc_dgl.kernels.symmetry.SMALLEST_CHUNK", 7)
     pattern, values = prepare(random_edges(50, 300)).matrix(CPU, torch.float32).pattern, torch.rand(400)
     for weights in None, values[: pattern.nnz]:

@@ -35,7 +35,7 @@ def as_array(tensor: torch.Tensor) -> np.ndarray:
 
 
 def quick(tensor: torch.Tensor) -> Any:
-    """`tensor` for code that suits NumPy and torch alike. On the CPU it is NumPy's view, whose calls start sooner."""
+    """`tensor` for code that suits NumPy and torch alike. On the CPU it is NumPy's view, which has less overhead."""
     return tensor.numpy() if tensor.is_cpu and not has_wrappers() else tensor
 
 

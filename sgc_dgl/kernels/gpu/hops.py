@@ -1,4 +1,4 @@
-"""The `"triton"` back end: the scheme of the CPU kernel, with panels sized for the card's L2 cache."""
+"""The `"triton"` back end: the scheme of the CPU kernel, with panels sized for the GPU's L2 cache."""
 
 from collections.abc import Sequence
 
@@ -45,7 +45,7 @@ def _run(
     partial = x.new_empty((together, schedule.partial_sums + 1, panel), dtype=dtype)
     out = x.new_empty((pattern.size, width))
 
-    if isinstance(weights, Tensor):  # They cannot be read without waiting for the card.
+    if isinstance(weights, Tensor):  # They cannot be read without waiting for the GPU.
         weights, adds = weights.contiguous(), [pattern.is_square] * (k + 1)
     else:
         weights, adds = matrix.memo(_to_device, tuple(weights)), [weight != 0 for weight in weights]

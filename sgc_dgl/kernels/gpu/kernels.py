@@ -1,4 +1,4 @@
-"""The code that runs on the card. Each program holds a tile of ROWS by LANES sums.
+"""The code that runs on the GPU. Each program holds a tile of ROWS by LANES sums.
 
 Triton cuts an argument annotated `int` to 32 bits, so a count of entries or of words is `tl.int64`.
 """

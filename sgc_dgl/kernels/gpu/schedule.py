@@ -1,4 +1,4 @@
-"""Dealing a matrix's rows out to the card as runs of entries.
+"""Dealing a matrix's rows out to the GPU as runs of entries.
 
 A thread sums one run in order, so the bits never vary. A long row is cut into several runs, each of which writes a
 partial sum. Those are summed by a further round of runs, which may be cut again: a million entries take three rounds.

@@ -9,7 +9,7 @@ inference      deciding that, once for files and DataFrames
 quantities     the encoding of numbers, yes/no, dates and vectors
 categories     the encoding of categories
 words          the encoding of free text
-encoder        all of a table's columns, side by side
+encoder        all of a table's columns, concatenated
 copies         columns that give the label away
 
 Reading files needs only the spellings, so the encoder, which loads torch, is imported on first use.

@@ -1,4 +1,4 @@
-"""A table's columns, each encoded as its kind needs, side by side in one matrix."""
+"""A table's columns, each encoded as its kind needs, concatenated in one matrix."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -25,19 +25,25 @@ _ENTRIES_AT_ONCE = 2**22
 
 @dataclass(kw_only=True, eq=False)
 class ColumnEncoder:
-    """Turn a DataFrame of numbers, categories, yes/no, dates, text and vectors into a matrix of features.
+    """Turn a DataFrame of numbers, categories, yes/no values, dates, text and vectors into a matrix of features.
 
-    `fit` learns each column's kind and encoding, and reads no label. `transform` finds the columns again by name, in
-    any rows. Names that are not strings are taken as `str` spells them.
+    It reads no label. Column names that are not strings are taken as `str` spells them.
 
     Args:
         keep_tails: Whether a number with a heavy tail, which becomes its ranks, also gets a linear output. That suits
-            learning from labels, but a few rows would then rule every distance.
+            learning from labels, but outliers would then dominate every distance.
 
     Attributes:
         kinds_: Each feature column's kind: "number", "yes/no", "date", "vector", "category" or "text".
         left_out_: Each other column, and why it is no feature.
         slices_: Where each feature column's outputs lie in the matrix.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from sgc_dgl.learning.columns import ColumnEncoder
+        >>> people = pd.DataFrame({"age": [31, 45, None, 52], "city": ["Oslo", "Lima", "Oslo", "Lima"]})
+        >>> ColumnEncoder().fit(people).kinds_
+        {'age': 'number', 'city': 'category'}
     """
 
     keep_tails: bool = False
@@ -47,6 +53,7 @@ class ColumnEncoder:
     is_fitted_: bool = field(default=False, repr=False)
 
     def fit(self, frame: "DataFrame | Columns") -> "ColumnEncoder":
+        """Learn the kind and the encoding of each column of `frame`, and return this encoder."""
         table = read_columns(frame)
         left_out = {name: spec.unused for name, spec in table.specs.items() if spec.unused}
         specs = [spec for spec in table.specs.values() if not spec.unused]
@@ -70,7 +77,15 @@ class ColumnEncoder:
         return self
 
     def transform(self, frame: "DataFrame | Columns") -> FeatureMatrix:
-        """(N, F) finite float32 features: CSR if most are zero, or else dense. F is 0 if no column is of use."""
+        """Encode any rows.
+
+        Args:
+            frame: A table with the feature columns of `fit`, which are found by name. Others are ignored.
+
+        Returns:
+            Finite float32 features of shape (N, F): a SciPy CSR array if under a fifth is filled, and otherwise dense.
+            F is 0 if no column is of use.
+        """
         if not self.is_fitted_:
             raise ValueError("This ColumnEncoder is not fitted. Call fit first.")
         table = Columns.of(frame, self.kinds_)
@@ -87,6 +102,7 @@ class ColumnEncoder:
         return dense[0] if len(dense) == 1 else np.hstack(dense)
 
     def fit_transform(self, frame: "DataFrame | Columns") -> FeatureMatrix:
+        """Learn from `frame`, and return its features."""
         table = read_columns(frame)
         return self.fit(table).transform(table)
 
@@ -115,7 +131,7 @@ def _ranks_only(encodings: list[Encoding]) -> list[Encoding]:
 
 
 def _sparse_bands(blocks: Sequence[FeatureMatrix], n_stored: int) -> list[sp.csr_array]:
-    """The blocks side by side, some rows at a time, since making a dense block sparse takes many times its memory."""
+    """The blocks concatenated, some rows at a time, since making a dense block sparse takes many times its memory."""
     n_rows = blocks[0].shape[0]
     step = max(1, _ENTRIES_AT_ONCE * n_rows // max(n_stored, 1))
     return [

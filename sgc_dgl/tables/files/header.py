@@ -105,7 +105,7 @@ def _is_mostly(column: list[str], values: set[str]) -> bool:
 
 
 def _is_like(first: Row, below: list[Row]) -> bool:
-    """Whether a row of text among rows of text is one of them: it has a gap, or a cell such as `u17` above `u4`."""
+    """Whether a row of text among rows of text is one of them: it has an empty cell, or one like `u17` above `u4`."""
 
     def shapes(row: Row) -> set[str]:
         return {"@" if re.search("@|://", cell) else re.sub(r"\d+", "0", cell) for cell in row.cells[:2]}

@@ -29,14 +29,25 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """What `cluster` found. `labels` and `embedding` are tensors if the features were, and otherwise arrays."""
+    """What `cluster` found. `labels` and `embedding` are tensors if the features were, and otherwise arrays.
 
-    labels: Tensor | NDArray  # (N,) int64: each node's cluster, numbered from the largest
-    k: int  # the chosen number of hops
-    embedding: Tensor | NDArray  # (N, rank) float32: the rows that were clustered
-    curve: dict[int, float]  # the modularity of the clusters at each k that was tried
-    modularity_by_count: dict[int, float]  # a quick estimate for each number of clusters that was tried
-    encoder: "ColumnEncoder | None"  # how a DataFrame's columns were understood
+    Attributes:
+        labels: Each node's cluster, in shape (N,), numbered from the largest.
+        k: The chosen number of hops.
+        embedding: The rows that were clustered. Each has length 1, or 0 if no feature reached its node.
+        curve: The modularity of the clusters at each k that was tried.
+        modularity_by_count: An estimate of the modularity for each number of clusters that was tried.
+        encoder: For a DataFrame, the fitted `ColumnEncoder`.
+        n_clusters: The number of clusters.
+        modularity: The share of the edge weight inside the clusters, less its expectation for random edges.
+    """
+
+    labels: Tensor | NDArray
+    k: int
+    embedding: Tensor | NDArray
+    curve: dict[int, float]
+    modularity_by_count: dict[int, float]
+    encoder: "ColumnEncoder | None"
 
     @property
     def n_clusters(self) -> int:
@@ -59,18 +70,35 @@ def cluster(
     device: str | torch.device | None = None,
     progress: bool = True,
 ) -> Clustering:
-    """Split the nodes into groups that have like features and are well linked.
+    """Split the nodes into groups that have similar features and are well linked. It needs no labels.
+
+    It runs k-means on features that are smoothed by the filter of SSGC (Zhu and Koniusz, ICLR 2021), and keeps the
+    number of hops whose clusters have the highest modularity.
 
     Args:
-        graph: Any form of graph that `propagate` takes. Its self-loops and the scale of its weights do not matter.
-        feat: (N, F) features: a tensor or array, dense or sparse, or a DataFrame. With None the graph alone decides.
-        n_clusters: From 2 to N. None chooses the number.
+        graph: A `DGLGraph`, a (2, E) tensor, a sparse matrix or the result of `prepare`. Its self-loops, its
+            normalisation and the scale of its weights make no difference.
+        feat: (N, F) numbers in a tensor, an array or a SciPy matrix. Or a DataFrame with columns of any kind, which
+            alone may have missing values. With None, or if all rows are equal, the graph alone decides. A (2, E) tensor
+            then has nodes up to its largest id.
+        n_clusters: From 2 to N. If fewer groups of nodes differ at all, you get those and a warning. None chooses.
         seed: Fixes every random choice.
-        edge_weight: (E,) weights in edge order.
-        k: Hops. By default, whichever of `DEPTHS` gives the highest modularity. 0 uses the features alone.
-        directed: Whether features flow only from source to destination. By default every edge works both ways.
-        device: Where the hops run: `"cpu"`, `"cuda"` or `"auto"`. The default is where `feat` is.
-        progress: Whether to show a progress bar when the work runs long in a terminal.
+        edge_weight: Weights of shape (E,), in edge order.
+        k: The number of hops. None searches from 1 to 60, and 0 ignores the graph.
+        directed: Whether features flow only from source to destination. By default every edge works both ways, with the
+            larger weight, so a pair may be listed once or twice.
+        device: Where the hops run: `"cpu"`, `"cuda"` or `"auto"`. None is where `feat` is. k-means runs on the CPU.
+        progress: Whether long work shows a progress bar in a terminal.
+
+    Returns:
+        The clusters, and how they were chosen.
+
+    Examples:
+        >>> import numpy as np
+        >>> from sgc_dgl import cluster
+        >>> square_and_triangle = np.array([[0, 1, 2, 3, 0, 4, 5, 6], [1, 2, 3, 0, 2, 5, 6, 4]])
+        >>> cluster(square_and_triangle, n_clusters=2).labels.tolist()
+        [0, 0, 0, 0, 1, 1, 1]
     """
     check_integer("seed", seed)
     if k is not None:

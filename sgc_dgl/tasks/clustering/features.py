@@ -82,7 +82,7 @@ def _varies(matrix: FeatureMatrix) -> bool:
 def _neighbour_features(links: sp.csr_array) -> sp.csr_array:
     """Each node's in-neighbours, scaled by degrees that are raised by their mean (Qin and Rohe, 2013).
 
-    With plain degrees, every tiny component would take one of the leading directions.
+    With plain degrees, every tiny component would take one of the principal components.
     """
     neighbours = sp.csr_array(links.T + sp.identity(links.shape[0], np.float32))
     degrees = neighbours.sum(1)

@@ -16,7 +16,21 @@ class Scores(NamedTuple):
 
 
 def score_clusters(classes: ArrayLike, clusters: ArrayLike) -> Scores:
-    """Compare each node's class with its cluster. Both scores run from 0 to 1, and ignore how either is numbered."""
+    """Compare clusters with known classes, however either are numbered.
+
+    Args:
+        classes: Each node's class, in shape (N,).
+        clusters: Each node's cluster, in shape (N,).
+
+    Returns:
+        A named tuple of two scores from 0 to 1: `accuracy` under the best one-to-one matching of clusters to classes,
+        and `nmi`, the mutual information over the mean of the two entropies.
+
+    Examples:
+        >>> from sgc_dgl import score_clusters
+        >>> score_clusters(["a", "a", "b", "b"], [1, 1, 0, 1]).accuracy
+        0.75
+    """
     shapes = np.shape(classes), np.shape(clusters)
     if len(shapes[0]) != 1 or shapes[0] != shapes[1] or not shapes[0][0]:
         found = f"{tuple(shapes[0])} and {tuple(shapes[1])}"

@@ -14,26 +14,60 @@ from sgc_dgl.tasks.nodes.targets import Classes, ClassWeight, check_class_weight
 
 
 class NodeClassifier(ClassifierMixin, NodeEstimator):
-    """Fits several small models on propagated features and labels, and blends those that do best on validation nodes.
+    """A self-tuning classifier for the nodes of a graph.
 
-    The settings from `k` to `directed` are those of the linear SSGC model. Each that is left as None is searched.
+    It fits several small models, its heads, on propagated features and labels, and blends those that do best on
+    validation nodes. Each setting from `k` to `directed` that is left as None is searched. `get_params`, `set_params`
+    and `clone` work as in scikit-learn.
 
     Args:
-        head: `"linear"` fits only that model. None also tries concatenated hops, trees, a network and known labels.
-        metric: `"accuracy"`, `"macro_f1"`, `"auc"` or `"average_precision"`. `"auto"` is accuracy, but average
-            precision where one of two classes has under a tenth of the labels, and micro-F1 for multi-label targets.
-        k: Hops. No other head looks further, so 0 never uses the graph.
-        alpha: The share of a node's own features in the filter.
-        scaling: `"tfidf"`, `"unit"` (rows of length 1), `"standard"` (columns of deviation 1) or `"none"`.
-        l2: The penalty on the weights, beside the mean loss over rows of about length 1.
-        normalize: Whether each propagated row is given length 1.
-        reduce: Whether only the features' 128 principal components are used.
-        self_training: Rounds of learning from the model's own confident predictions.
-        directed: Whether the direction of an edge counts, for every head. If not, each edge works both ways.
-        class_weight: `"balanced"`, or a dict from class to weight. It weighs the loss and the validation score.
-        device: Where the work runs: `"cpu"`, `"cuda"` or `"auto"`. None is the device of `feat`.
-        seed: Fixes every random choice.
-        progress: Whether `fit` shows a progress bar when it runs long in a terminal.
+        head: `"linear"` fits only the linear SSGC model, which is many times faster. None searches all heads.
+        metric: `"accuracy"`, `"macro_f1"`, `"auc"` or `"average_precision"`, whose positive class is the rarer of two.
+            `"auto"` is accuracy, but average precision where one of two classes has under a tenth of the labels, and
+            micro-F1 for multi-label targets. `"macro_f1"` adjusts the logits in favour of rare classes.
+        k: The linear model's hops, searched from 0 to 32. If it is fixed, no head looks further, so 0 never uses the
+            graph.
+        alpha: The linear model's share of a node's own features, searched from 0 to 0.85.
+        scaling: The linear model's scaling, after which columns are centred: `"tfidf"`, `"unit"` (rows of length 1),
+            `"standard"` (columns of standard deviation 1) or `"none"`.
+        l2: The linear model's penalty, beside the mean loss over rows of about length 1, searched from 0.1 to 1e-7.
+        normalize: Whether the linear model gives each propagated row length 1, as measured in the principal components.
+        reduce: Whether the linear model uses only the features' first 128 principal components.
+        self_training: From 0 to 3 rounds in which the linear model learns from its own smoothed predictions on up to
+            4,000 nodes, weighted by confidence. It is tried when `train` has under 2,000 nodes and under half of all,
+            and never for multi-label targets.
+        directed: Whether the direction of an edge counts. If not, each edge works both ways.
+        class_weight: `"balanced"`, or a dict from class to weight. It weighs the loss and the choice among models. For
+            multi-label targets it weighs each label's positive examples.
+        device: `"cpu"`, `"cuda"` or `"auto"`. None is the device of `feat`. Work is in float32, and trees run on the
+            CPU.
+        seed: Fixes every random choice: the same seed, machine and number of threads give the same model.
+        progress: Whether long work shows a progress bar in a terminal.
+
+    Attributes:
+        classes_: The sorted classes of `train`, which are the columns of `predict_proba`.
+        metric_: The metric of the validation scores and of `score`.
+        validation_score_: The score of `predict` on `val`. Those nodes chose the model, so it is optimistic, and with a
+            few dozen of them it can be far too high. Without `val`, each held-out node is scored by the model that the
+            others would choose.
+        validation_score_with_labels_: The same with `known=train`.
+        validation_score_without_graph_: The same from each node's own features. The difference is what the graph added.
+        blend_: Each head's share of the prediction when labels are known.
+        blend_without_labels_: The same when none are.
+        column_importances_: Each column's permutation importance, as a share, by name or position, largest first.
+            Correlated columns can stand in for each other, and so score low. With over 64 columns, it is the share of
+            the variance of the linear model's logits.
+        label_copies_: The DataFrame's columns that alone give the label. They are still used, so drop any that leak.
+        encoder_: The DataFrame's `ColumnEncoder`.
+        settings_: The linear model's settings, as a dataclass.
+        scores_by_k_: The linear model's best validation accuracy, micro-F1 or R^2 with each k.
+
+    Examples:
+        >>> from sgc_dgl import NodeClassifier, datasets
+        >>> cora = datasets.load("cora")
+        >>> model = NodeClassifier().fit(cora.graph, cora.feat, cora.labels, cora.train, cora.val)
+        >>> model.score(cora.graph, cora.feat, cora.labels, cora.test) > 0.75
+        True
     """
 
     _kind, _labels_name = "NodeClassifier", "labels"
@@ -86,12 +120,20 @@ class NodeClassifier(ClassifierMixin, NodeEstimator):
         """Learn from the labels of `train`, and choose among models by those of `val`. No other label is read.
 
         Args:
-            graph: Any form of graph that `propagate` takes.
-            feat: (N, F) numbers, dense or sparse, or a DataFrame with a row for each node. None uses the graph alone.
-            labels: N classes, as numbers or text, or an (N, L) table of 0 and 1 for multi-label targets.
-            train: A mask or node ids.
-            val: The same. If there are none, parts of `train` are held out in turn, and the winners learn from all.
-            edge_weight: (E,) weights in edge order.
+            graph: A `DGLGraph`, a (2, E) tensor, a sparse matrix or the result of `prepare`, whose normalisation the
+                linear model then uses. An undirected edge may be listed once or both ways.
+            feat: (N, F) numbers in a tensor, an array or a SciPy matrix, where NaN is an error. Or a DataFrame with a
+                row for each node, in order, and columns of any kind. None uses the graph alone.
+            labels: N classes, as numbers or text, or an (N, L) table of 0 and 1 for multi-label targets. In `train` and
+                `val`, None, NaN and `""` are errors, and -1 is a class. The limit is 2,000 classes.
+            train: A boolean mask or the ids of the nodes to learn from.
+            val: Other nodes, which choose the settings, stop training, and set the blend and the calibration. Without
+                them, parts of `train` are held out in turn, and the winners then learn from all of it.
+            edge_weight: Weights of shape (E,), in edge order. They are divided by their mean, so their unit does not
+                matter.
+
+        Returns:
+            This estimator.
         """
         self._fit(graph, feat, labels, train, val, edge_weight)
         return self
@@ -105,7 +147,18 @@ class NodeClassifier(ClassifierMixin, NodeEstimator):
         known: Nodes | None = None,
         edge_weight: Tensor | None = None,
     ) -> Output:
-        """Each node's (N, C) probabilities. The arguments are those of `predict`."""
+        """Predict every node's probability of each class.
+
+        Args:
+            graph: The fitted graph or any other.
+            feat: Its features, with the columns of `fit`. A DataFrame's are found by name.
+            labels: An entry for each node. Only those at `known` are read.
+            known: A mask or the ids of the nodes whose labels may be used. Each of them is predicted without its own.
+            edge_weight: Weights of shape (E,), in the unit of those of `fit`.
+
+        Returns:
+            Probabilities of shape (N, C), in the order of `classes_`.
+        """
         probabilities = self._predictions(graph, feat, labels, known, edge_weight)[1]
         return self._as_output(probabilities, probabilities.device)
 

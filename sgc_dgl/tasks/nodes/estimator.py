@@ -60,14 +60,18 @@ class NodeEstimator(FittedAttributes):
         known: Nodes | None = None,
         edge_weight: Tensor | None = None,
     ) -> Output:
-        """Predict every node, on any graph with the same feature columns.
+        """Predict every node.
 
         Args:
-            graph: As in `fit`.
-            feat: As in `fit`. A DataFrame's columns are found by name.
+            graph: The fitted graph or any other.
+            feat: Its features, with the columns of `fit`. A DataFrame's are found by name.
             labels: An entry for each node. Only those at `known` are read.
-            known: A mask or ids of the nodes whose labels may be used. Each of them is predicted without its own.
-            edge_weight: As in `fit`.
+            known: A mask or the ids of the nodes whose labels may be used. Each of them is predicted without its own.
+            edge_weight: Weights of shape (E,), in the unit of those of `fit`.
+
+        Returns:
+            Each node's class, row of 0 and 1, or number. It is a tensor if `fit` was given its labels in one, and
+            otherwise an array.
         """
         predictions = self._predictions(graph, feat, labels, known, edge_weight)[1]
         return self._as_output(self._fitted().encoding.decode(predictions.cpu().numpy()), predictions.device)
@@ -81,7 +85,19 @@ class NodeEstimator(FittedAttributes):
         known: Nodes | None = None,
         edge_weight: Tensor | None = None,
     ) -> Output:
-        """Embed each node: its smoothed features in up to 128 principal components, then its predictions."""
+        """Embed every node.
+
+        Args:
+            graph: The fitted graph or any other.
+            feat: Its features, with the columns of `fit`. A DataFrame's are found by name.
+            labels: An entry for each node. Only those at `known` are read.
+            known: A mask or the ids of the nodes whose labels may be used. Each of them is predicted without its own.
+            edge_weight: Weights of shape (E,), in the unit of those of `fit`.
+
+        Returns:
+            A row for each node: its smoothed features in up to 128 principal components, and then its probabilities or
+            standardised numbers.
+        """
         data, predictions = self._predictions(graph, feat, labels, known, edge_weight)
         with _plain_mode(predictions.device):
             embeddings = torch.cat([self._fitted().ensemble.linear.embed(data), predictions], 1)
@@ -97,7 +113,19 @@ class NodeEstimator(FittedAttributes):
         known: Nodes | None = None,
         edge_weight: Tensor | None = None,
     ) -> float:
-        """The score in `metric_` on `nodes`. The default is every node that has a label and is not `known`."""
+        """Score the predictions of some nodes.
+
+        Args:
+            graph: The fitted graph or any other.
+            feat: Its features, with the columns of `fit`. A DataFrame's are found by name.
+            labels: An entry for each node. Only those at `nodes` and `known` are read.
+            nodes: A mask or the ids of the nodes to score. The default is all that have a label and are not `known`.
+            known: A mask or the ids of the nodes whose labels may be used. Each of them is predicted without its own.
+            edge_weight: Weights of shape (E,), in the unit of those of `fit`.
+
+        Returns:
+            The score in `metric_`.
+        """
         check_same_order(feat=feat, labels=labels, nodes=nodes)
         encoding = self._fitted().encoding
         shown = None if known is None else labels
@@ -116,12 +144,12 @@ class NodeEstimator(FittedAttributes):
         return metrics.score(self.metric_, truth, predictions[scored])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one safetensors file. It holds no graph and no pickle."""
+        """Write the fitted model to `path`, as one safetensors file. It holds no graph and no pickle."""
         files.save(path, self._kind, self._fitted())
 
     @classmethod
     def load(cls: type[Self], path: str | os.PathLike[str]) -> Self:
-        """Read what `save` wrote, in this release or any earlier one."""
+        """Return the model that `save` wrote to `path`, in this release or any earlier one."""
         fitted = files.load(path, cls._kind)
         estimator = cls(**fitted.params)
         estimator.model_ = fitted

@@ -46,29 +46,43 @@ def precompute(
     group: "Group | None" = None,
     progress: bool = True,
 ) -> np.ndarray:
-    """Write `propagate(graph, features, hop_weights)` to the `.npy` file `out`, and return it memory-mapped.
+    r"""Propagate features that need not fit in memory, exactly, into a `.npy` file.
+
+    $$Y = \sum_{i=0}^{k} c_i S^i X \qquad S = D^{-1/2} (A + I) D^{-1/2}$$
 
     After a kill, the same call goes on from what was finished. If an input or a setting changed, it starts afresh.
     While one call writes `out`, another waits for it.
 
     Args:
-        edges: Node ids in shape (2, E) or (E, 2): a `.npy` file or an array. Or the pair from `graph.edges()`.
-        features: Finite numbers in shape (N, F): a `.npy` file or an array.
-        out: The file to write. `<out>.partial` holds the operator and the panels until it is whole.
-        hop_weights: Such as `filters.ssgc(16)`, for a result of shape (N, F). R rows of them give shape (R, N, F) from
-            one walk over the hops, and a shorter row ends in zeros. `numpy.eye(k + 1)` gives hops 0 to k.
-        edge_weight: A finite, non-negative weight for each listed edge: a `.npy` file or an array. 0 is no edge.
-        max_memory: The most that this process may hold, what it holds already included.
-        rows: Ids or a mask of the rows to keep, in that order. It may be a `.npy` file.
-        dtype: `"float32"` or `"float16"`. The sums are float32 either way.
-        directed: Keep the edges as listed. Otherwise each listed pair is one edge each way, and all the rows
-            that list it must have one weight.
-        sum_weights: Add up the weights of all the rows that list a pair. Without weights, count them.
-        self_loops: See `prepare`.
-        degree: See `prepare`.
-        device: `"auto"`, `"cpu"` or a CUDA device, through which the panels stream.
+        edges: Node ids in shape (2, E) or (E, 2), as a `.npy` file, an array or a tensor. Or the pair `(u, v)`.
+        features: Finite numbers in shape (N, F), in the same forms.
+        out: The file to write, which cannot be an input. `<out>.partial` holds the work until it is whole.
+        hop_weights: The k + 1 numbers c, such as `filters.ssgc(16)`. R rows of them give R results from one walk over
+            the hops, and a shorter row ends in zeros. `numpy.eye(k + 1)` gives hops 0 to k.
+        edge_weight: A finite, non-negative weight for each listed edge, in the same forms. A weight of 0 is no edge.
+        max_memory: The most that this process may hold, what it holds already included. GB is 10^9 bytes, and GiB 2^30.
+        rows: Ids or a boolean mask of the rows to keep, in that order. It may be a `.npy` file.
+        dtype: `"float32"` or `"float16"`. The sums are float32, and a result that is too large is an error.
+        directed: Whether to keep the edges as listed, as `propagate` does. By default, a pair that is listed in one
+            direction, in both or repeatedly is one edge each way, and all its rows must have one weight.
+        sum_weights: Whether to add up the weights of all the rows that list a pair, or without weights to count them.
+        self_loops: `"missing"` gives a loop of weight 1 to each node that has none, `"always"` to every node, and
+            `"none"` to no node.
+        degree: Which degrees scale an edge: `"in"` or `"out"` at both ends, or `"both"` for the source's out-degree and
+            the destination's in-degree. `"mean"` is the mean over a node's in-edges. A degree of 0 counts as 1.
+        device: `"cpu"`, a CUDA device, or `"auto"` for a GPU if there is one.
         group: A `torch.distributed` group whose ranks all make this call, and share the folder of `out`.
-        progress: Show a bar when standard error is a terminal.
+        progress: Whether long work shows a progress bar in a terminal.
+
+    Returns:
+        The file, memory-mapped, in shape (N, F), or (R, N, F) for R rows of hop weights.
+
+    Examples:
+        >>> import numpy as np
+        >>> from sgc_dgl import precompute
+        >>> edges, features = np.array([[0, 1, 2], [1, 2, 3]]), np.ones((4, 8))
+        >>> precompute(edges, features, "hops.npy", np.eye(3), max_memory="8GB").shape
+        (3, 4, 8)
     """
     with joining(group) as ranks:
         weights, is_stacked = _check_hop_weights(hop_weights)

@@ -80,11 +80,13 @@ def choose_device(device: str | torch.device) -> torch.device:
     kind, _, index = str(device).partition(":")
     if kind == "cpu":
         return torch.device("cpu")
-    cards = torch.cuda.device_count()
-    if kind != "cuda" or cards == 0 or index not in ("", *map(str, range(cards))):
-        raise ValueError(f"device must be auto, cpu or one of this machine's {cards} CUDA devices, but is {device!r}.")
+    num_gpus = torch.cuda.device_count()
+    if kind != "cuda" or num_gpus == 0 or index not in ("", *map(str, range(num_gpus))):
+        raise ValueError(
+            f"device must be auto, cpu or one of this machine's {num_gpus} CUDA devices, but is {device!r}."
+        )
     local_rank = int(os.environ.get("LOCAL_RANK", 0))
-    return torch.device("cuda", int(index) if index else local_rank % cards)
+    return torch.device("cuda", int(index) if index else local_rank % num_gpus)
 
 
 def ranks_on_machine() -> int:
@@ -94,5 +96,5 @@ def ranks_on_machine() -> int:
 
 def ranks_on_gpu() -> int:
     """How many ranks may be sharing this one's GPU."""
-    cards = max(torch.cuda.device_count(), 1)
-    return math.ceil(ranks_on_machine() / cards)
+    num_gpus = max(torch.cuda.device_count(), 1)
+    return math.ceil(ranks_on_machine() / num_gpus)

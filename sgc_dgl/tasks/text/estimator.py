@@ -31,23 +31,34 @@ _SAVED_PARAMS = ("model", "k", "alpha", "window", "max_words", "l2", "seed")
 
 
 class TextClassifier(ClassifierMixin, Estimator):
-    """SSGC or SGC on a graph of words and documents (Yao et al., AAAI 2019), and a linear support vector machine.
+    r"""A text classifier: SSGC or SGC on a graph of words and documents (Yao, Mao and Luo, AAAI 2019).
+
+    $$\text{scores} = X \sum_{i=0}^{k} c_i S^i W + b$$
+
+    X holds each document's weighted words, and W is learnt as a linear support vector machine. It is a scikit-learn
+    classifier, so `GridSearchCV` and `cross_val_score` take it.
 
     Args:
         model: The filter, `"ssgc"` or `"sgc"`.
-        k: Hops beyond a document's own words. 1 reaches as far as the two hops of the SGC paper. 0 builds no graph.
+        k: The hops beyond a document's own words. 1 reaches as far as the SGC paper's two. 0 builds no graph.
         alpha: In SSGC, the share of a word's own weight.
-        window: How many words in a row count as standing together.
+        window: How many words in a row count as occurring together.
         max_words: The vocabulary is cut to this many of the most frequent words.
         l2: The penalty on the weights, beside the mean loss. By default it is chosen on held-out documents.
         tokenizer: A function from a string to its tokens. The default is `sgc_dgl.tasks.text.tokenize`.
         seed: Fixes every random choice.
-        progress: Whether `fit` shows a progress bar when it runs long in a terminal.
+        progress: Whether long work shows a progress bar in a terminal.
 
     Attributes:
-        classes_: The classes, sorted: the columns of `predict_proba`.
+        classes_: The sorted classes, which are the columns of `predict_proba`.
         vocabulary_: The number of each known word.
         l2_: The penalty that was used.
+
+    Examples:
+        >>> from sgc_dgl import TextClassifier
+        >>> texts = ["A late goal won the match", "Fry the onions in butter"]
+        >>> TextClassifier().fit(texts, ["sport", "food"]).predict(["What a goal"]).tolist()
+        ['sport']
     """
 
     model_: WordWeights
@@ -80,7 +91,16 @@ class TextClassifier(ClassifierMixin, Estimator):
         self._check_params()
 
     def fit(self, texts: Iterable[str], labels: Iterable[object], *, unlabeled: Iterable[str] = ()) -> "TextClassifier":
-        """Learn from `texts` and their `labels`, numbers or text. `unlabeled` texts join the graph, with no class."""
+        """Learn the classes of some texts.
+
+        Args:
+            texts: One string for each document.
+            labels: Their classes, as numbers or text, from 2 to 2,000 in all. `""`, None and NaN are refused.
+            unlabeled: More texts, which join the graph with no class.
+
+        Returns:
+            This estimator.
+        """
         self._check_params()
         texts = check_texts(texts, "texts")
         classes, codes = find_classes(check_text_labels(labels, len(texts), "Pass those texts as unlabeled=."))
@@ -102,16 +122,16 @@ class TextClassifier(ClassifierMixin, Estimator):
         return self
 
     def predict_proba(self, texts: Iterable[str]) -> NDArray:
-        """Each text's (n, C) chances. They depend on no other text, and words that `fit` never saw are ignored."""
+        """Return the (n, C) probabilities of n `texts`. Unseen words are ignored, and no text affects another."""
         return softmax(self._logits(texts), axis=1)
 
     def predict(self, texts: Iterable[str]) -> NDArray:
-        """Each text's class."""
+        """Return the class of each of `texts`. A text with no known word is scored by the bias alone."""
         best = self._logits(texts).argmax(1)
         return self.classes_[best]
 
     def score(self, texts: Iterable[str], labels: Iterable[object], sample_weight: NDArray | None = None) -> float:
-        """The share of `texts` that are given their own `labels`."""
+        """Return the accuracy on `texts` and their `labels`, each weighted by `sample_weight`."""
         predicted = self.predict(texts)
         truth = check_text_labels(labels, len(predicted), "Leave those texts out.")
         if (truth.dtype.kind == "U") != (predicted.dtype.kind == "U"):
@@ -119,7 +139,7 @@ class TextClassifier(ClassifierMixin, Estimator):
         return float(np.average(truth == predicted, weights=sample_weight))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one safetensors file. It holds the vocabulary, but no document and no pickle."""
+        """Write the model to `path`, as one safetensors file with the vocabulary, but no document and no pickle."""
         self._check_fitted()
         arrays = {**self.model_._asdict(), "words": storage.pack_json(list(self.vocabulary_))}
         metadata = {
@@ -133,7 +153,7 @@ class TextClassifier(ClassifierMixin, Estimator):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, tokenizer: Tokenizer | None = None) -> "TextClassifier":
-        """Read what `save` wrote, in this release or any earlier one. A tokenizer is code, so pass your own again."""
+        """Return the model that any release saved to `path`. A `tokenizer` is code, so pass your own again."""
         arrays, metadata, _ = storage.load(path, "TextClassifier", FORMAT)
         if metadata["own_tokenizer"] and tokenizer is None:
             raise ValueError(f"{path} was fitted with its own tokenizer. Pass the same one: load(path, tokenizer=...).")

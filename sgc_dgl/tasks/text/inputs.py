@@ -16,7 +16,9 @@ def check_texts(texts: Iterable[str], name: str) -> list[str]:
     documents = list(texts)
     for place, text in enumerate(documents):
         if not isinstance(text, str):
-            raise TypeError(f"{name} must hold strings, but entry {place} is {text!r:.40}. Write '' for a gap.")
+            raise TypeError(
+                f"{name} must hold strings, but entry {place} is {text!r:.40}. Write '' for a missing text."
+            )
     return documents
 
 

@@ -44,7 +44,7 @@ def word_importance(counts: sp.csr_array, classes: NDArray) -> NDArray:
     divergence = np.zeros(counts.shape[1])
     for label, share in enumerate(class_shares):
         frequency_in_class = document_frequency(counts[classes == label])
-        chance = (frequency_in_class + PRIOR_DOCUMENTS * share) / (frequency + PRIOR_DOCUMENTS)
-        divergence += chance * np.log(chance / share)
+        probability = (frequency_in_class + PRIOR_DOCUMENTS * share) / (frequency + PRIOR_DOCUMENTS)
+        divergence += probability * np.log(probability / share)
     relevance = np.sqrt(divergence + LEAST_RELEVANCE)
     return (inverse_document_frequency(counts) * relevance).astype(np.float32)

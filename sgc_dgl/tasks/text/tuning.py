@@ -1,4 +1,4 @@
-"""Choosing the penalty, and the sharpness that turns scores into chances, on held-out training documents.
+"""Choosing the penalty, and the sharpness that turns scores into probabilities, on held-out training documents.
 
 The trial fits leave the graph out. That is several times as fast, and the graph, having seen the held-out documents'
 word pairs, would flatter them.
@@ -28,7 +28,7 @@ FEWEST_HELD_OUT, MOST_HELD_OUT = 40, 5000  # Fewer say too little, and more add 
 
 class Tuning(NamedTuple):
     l2: float
-    sharpness: float  # chances = softmax(sharpness * scores)
+    sharpness: float  # probabilities = softmax(sharpness * scores)
 
 
 class Calibration(NamedTuple):

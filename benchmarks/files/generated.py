@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from graphs import planted
+
+from benchmarks.graphs import planted
 
 CLASSES, EDGES_PER_NODE, LABELLED = 7, 5, 0.5
 NUMBERS, LEVELS = 11, (3, 12, 200, 5000)

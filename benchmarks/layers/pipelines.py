@@ -8,12 +8,12 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import peers
 import scipy.sparse as sp
 import torch
-from graphs import power_law, real, with_loops
-from harness import check_agreement, parse_arguments, print_header, print_row, time_together, timed
 
+from benchmarks.graphs import power_law, real, with_loops
+from benchmarks.harness import check_agreement, parse_arguments, print_header, print_row, time_together, timed
+from benchmarks.layers import peers
 from sgc_dgl import SGC, SGCLayer, datasets
 from sgc_dgl.compat import import_dgl
 

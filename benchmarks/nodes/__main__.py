@@ -1,8 +1,8 @@
 """The node estimators beside their peers.
 
-python benchmarks/node_classification.py {accuracy,citations,few_labels,known_labels,no_features,speed}
+python -m benchmarks.nodes {accuracy,citations,few_labels,known_labels,no_features,speed}
 
-All read SGC_DGL_DATA. For a graph of ogbn-products' size, see node_classification_scale.py.
+All read SGC_DGL_DATA. For a graph of ogbn-products' size, see benchmarks.nodes.scale.
 """
 
 import argparse
@@ -10,9 +10,10 @@ import statistics
 
 import numpy as np
 import torch
-from harness import keep_freed_memory, print_header, print_row, timed
-from node_classification_baselines import boosting, label_propagation
-from node_classification_data import CITATIONS, GRAPHS, load
+
+from benchmarks.harness import keep_freed_memory, print_header, print_row, timed
+from benchmarks.nodes.baselines import boosting, label_propagation
+from benchmarks.nodes.data import CITATIONS, GRAPHS, load
 
 
 def accuracy(args):
@@ -89,7 +90,7 @@ def no_features(args):
 
 def speed(args):
     """The whole search beside one run of a network with no validation. Both start from a list of edges."""
-    import node_classification_peer as peer
+    from benchmarks.nodes import peer
 
     def train_peer(problem, **options):
         feat, labels = torch.tensor(problem.dense_feat(), dtype=torch.float32), torch.tensor(problem.labels)

@@ -3,12 +3,20 @@
 import argparse
 from collections import defaultdict
 
-import peers
 import torch
-from graphs import power_law, with_loops
-from harness import check_agreement, parse_arguments, peak_memory, print_header, print_row, summary, time_together
-from machine import Machine
 
+from benchmarks.graphs import power_law, with_loops
+from benchmarks.harness import (
+    check_agreement,
+    parse_arguments,
+    peak_memory,
+    print_header,
+    print_row,
+    summary,
+    time_together,
+)
+from benchmarks.layers import peers
+from benchmarks.layers.machine import Machine
 from sgc_dgl import SGCLayer, SSGCLayer, datasets
 from sgc_dgl.compat import import_dgl
 

@@ -6,10 +6,10 @@ import random
 from collections import defaultdict
 from typing import NamedTuple
 
-import peers
 import torch
-from graphs import REAL, power_law, real, with_loops
-from harness import (
+
+from benchmarks.graphs import REAL, power_law, real, with_loops
+from benchmarks.harness import (
     check_agreement,
     parse_arguments,
     peak_memory,
@@ -18,8 +18,8 @@ from harness import (
     summary,
     time_together,
 )
-from machine import Machine
-
+from benchmarks.layers import peers
+from benchmarks.layers.machine import Machine
 from sgc_dgl import SGCLayer
 from sgc_dgl.compat import import_dgl
 

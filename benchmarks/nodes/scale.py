@@ -1,6 +1,6 @@
 """`NodeClassifier` on a generated graph of ogbn-products' size, and on a tenth of it (Linux).
 
-python benchmarks/node_classification_scale.py [--shares 0.1 1] [--folder DIR]
+python -m benchmarks.nodes.scale [--shares 0.1 1] [--folder DIR]
 
 Each graph is fitted and predicted in a process of its own, whose peak memory includes the data.
 """
@@ -11,9 +11,9 @@ import tempfile
 from pathlib import Path
 
 import torch
-from graphs import planted
-from harness import print_header, print_row, time_process, timed
 
+from benchmarks.graphs import planted
+from benchmarks.harness import print_header, print_row, time_process, timed
 from sgc_dgl import NodeClassifier
 
 NODES, EDGES, FEATURES, CLASSES = 2_400_000, 124_000_000, 100, 47
@@ -46,7 +46,7 @@ def main():
             path = Path(args.folder or scratch).resolve() / f"{nodes}.pt"
             if not path.exists():
                 torch.save(planted(nodes, edges, FEATURES, CLASSES, signal=0.1, homophily=0.3), path)
-            process = time_process(Path(__file__).name, "--file", path)
+            process = time_process("-m", __spec__.name, "--file", path)
             print_row(f"{nodes:,}", f"{edges:,}", process.peak_gb, *json.loads(process.printed))
 
 

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import torch
-from harness import copy_bandwidth, hop_bytes, time_together
 
+from benchmarks.harness import copy_bandwidth, hop_bytes, time_together
 from sgc_dgl.kernels.cpu import dense
 
 

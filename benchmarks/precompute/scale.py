@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from harness import print_header, print_row, time_process
 from sympy import prevprime
 
+from benchmarks.harness import print_header, print_row, time_process
 from sgc_dgl.atomic import file_hash
 
 PAIRS, CHUNK, SPARE = 14, 2**22, 1e9

@@ -1,6 +1,6 @@
 """Time `read_graph` beside pandas, on long edge lists and on node tables with every kind of column (Linux).
 
-python benchmarks/reading.py [edges] [nodes] [--rounds 3] [--folder DIR] [--beside CHECKOUT]
+python -m benchmarks.files.reading [edges] [nodes] [--rounds 3] [--folder DIR]
 """
 
 import argparse
@@ -12,12 +12,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from harness import print_header, print_row, time_process
+
+from benchmarks.harness import print_header, print_row, time_process
 
 # Each reader runs in a process of its own, and prints its seconds without the imports, and its edges.
 PROGRAM = """
 import pathlib, sys, time
-sys.path[:0] = sys.argv[2:]
 import numpy, pandas, scipy.sparse
 from sgc_dgl.tables import read_graph
 folder, start = pathlib.Path(sys.argv[1]), time.perf_counter()
@@ -42,7 +42,7 @@ graph = (listed + listed.T).tocoo()
 
 
 def mixed_columns(size, random):
-    """Twenty columns: numbers with and without gaps, categories, yes/no, dates and free text."""
+    """Twenty columns: numbers with and without missing values, categories, yes/no, dates and free text."""
 
     def levels(name, count):
         return pa.array([f"{name} {level}" for level in range(count)]).take(random.integers(count, size=size))
@@ -74,8 +74,8 @@ def time_readers(folder, readers, rounds):
     """Print each reader's median, from rounds in which they take turns."""
     samples = {name: [] for name in readers}
     for _ in range(rounds):
-        for name, (code, *checkout) in readers.items():
-            run = time_process("-c", PROGRAM.format(code), folder, *checkout)
+        for name, code in readers.items():
+            run = time_process("-c", PROGRAM.format(code), folder)
             samples[name].append([*map(float, run.printed.split()), run.peak_gb])
     if len({n_edges for rows in samples.values() for _, n_edges, _ in rows}) > 1:
         raise SystemExit(f"The readers found different graphs: {samples}")
@@ -89,15 +89,13 @@ def main():
     parser.add_argument("parts", nargs="*", default=["edges", "nodes"])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="keep the generated files here, for the next run")
-    parser.add_argument("--beside", type=Path, help="another checkout of the project, to time too")
     args = parser.parse_args()
 
     readers = {
-        "`read_graph`": [OURS],
-        "from ten files each": [IN_PARTS],
-        f"pandas {pd.__version__} and SciPy": [PANDAS],
+        "`read_graph`": OURS,
+        "from ten files each": IN_PARTS,
+        f"pandas {pd.__version__} and SciPy": PANDAS,
     }
-    beside = {"`read_graph` of the other checkout": [OURS, args.beside.resolve()]} if args.beside else {}
     print_header("Files", "Reader", "Seconds", "Peak GB")
     with tempfile.TemporaryDirectory() as scratch:
         for part in args.parts:
@@ -107,7 +105,7 @@ def main():
                 folder = Path(args.folder or scratch).resolve() / name
                 if not folder.exists():
                     write_graph(folder, n_nodes, n_edges, is_mixed=part == "nodes")
-                time_readers(folder, readers | beside, args.rounds)
+                time_readers(folder, readers, args.rounds)
 
 
 if __name__ == "__main__":

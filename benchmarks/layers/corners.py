@@ -7,11 +7,11 @@ import sys
 import timeit
 from functools import cache, partial
 
-import peers
 import torch
-from graphs import power_law, with_loops
-from harness import check_agreement, parse_arguments, print_header, print_row, time_together
 
+from benchmarks.graphs import power_law, with_loops
+from benchmarks.harness import check_agreement, parse_arguments, print_header, print_row, time_together
+from benchmarks.layers import peers
 from sgc_dgl import SGCLayer, datasets
 from sgc_dgl.compat import import_dgl
 

@@ -1,16 +1,16 @@
-"""Run the GPU tests, then time the layers on the card beside PyG and SGConv. It needs no data, and no DGL."""
+"""Run the GPU tests, then time the layers on the GPU beside PyG and SGConv. It needs no data, and no DGL."""
 
 import argparse
 import subprocess
 import sys
 from collections import defaultdict
 from functools import partial
-from pathlib import Path
 
-import peers
 import torch
-from graphs import power_law, with_loops
-from harness import (
+
+from benchmarks.graphs import power_law, with_loops
+from benchmarks.harness import (
+    ROOT,
     check_agreement,
     copy_bandwidth,
     hop_bytes,
@@ -20,7 +20,7 @@ from harness import (
     summary,
     time_together,
 )
-
+from benchmarks.layers import peers
 from sgc_dgl import SGCLayer, SSGCLayer, prepare, propagate
 from sgc_dgl.compat import has_dgl, import_dgl
 
@@ -34,8 +34,8 @@ CASES = {
 }
 
 
-def dgl_graph_on_card(edges, nodes):
-    """A `DGLGraph` on the card, or None without a CUDA build of DGL."""
+def dgl_graph_on_gpu(edges, nodes):
+    """A `DGLGraph` on the GPU, or None without a CUDA build of DGL."""
     if not has_dgl():
         return None
     dgl = import_dgl("SGConv")
@@ -48,7 +48,7 @@ def dgl_graph_on_card(edges, nodes):
 def time_layers(name, edges, feat, classes, backend, ratios):
     nodes, width = feat.shape
     operator, adjacency = prepare(edges, num_nodes=nodes), peers.csr(edges, nodes, torch.int32)
-    graph, wide_adjacency = dgl_graph_on_card(edges, nodes), peers.csr(edges, nodes)
+    graph, wide_adjacency = dgl_graph_on_gpu(edges, nodes), peers.csr(edges, nodes)
     for kind, k in (SGCLayer, 2), (SGCLayer, 16), (SSGCLayer, 16):
         layer = kind(width, classes, k, backend=backend).cuda()
         real = graph is not None and kind is SGCLayer
@@ -98,7 +98,7 @@ def main():
     if not torch.cuda.is_available():
         raise SystemExit("This benchmark needs a CUDA device, and torch finds none.")
     tests = [sys.executable, "-m", "pytest", "-q", "-k", "cuda", *(f"tests/{part}" for part in TESTED)]
-    if not args.no_tests and subprocess.run(tests, cwd=Path(__file__).parents[1]).returncode:
+    if not args.no_tests and subprocess.run(tests, cwd=ROOT).returncode:
         raise SystemExit("The GPU tests failed, so nothing was timed.")
 
     bandwidth, ratios, hops = copy_bandwidth("cuda"), defaultdict(lambda: defaultdict(list)), []

@@ -6,15 +6,23 @@ import statistics
 import tempfile
 from collections import defaultdict
 from functools import partial
-from pathlib import Path
 
-import peers
 import torch
-from graphs import power_law, real, with_loops
-from harness import check_agreement, parse_arguments, print_header, print_row, summary, time_process, time_together
-from layers import CASES
 from torch.nn.functional import cross_entropy
 
+from benchmarks.graphs import power_law, real, with_loops
+from benchmarks.harness import (
+    ROOT,
+    check_agreement,
+    parse_arguments,
+    print_header,
+    print_row,
+    summary,
+    time_process,
+    time_together,
+)
+from benchmarks.layers import peers
+from benchmarks.layers.reference import CASES
 from sgc_dgl import SGC, SGCLayer, prepare, pyg
 from sgc_dgl.compat import import_dgl
 
@@ -173,7 +181,7 @@ def time_pyg():
 
 
 def time_first_run(rounds=3):
-    example, seconds = Path(__file__).resolve().parents[1] / "examples/train_cora.py", defaultdict(list)
+    example, seconds = ROOT / "examples/train_cora.py", defaultdict(list)
     for _ in range(rounds):
         with tempfile.TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:
             for run in "first", "later":

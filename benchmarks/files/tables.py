@@ -1,6 +1,6 @@
 """`sgc-dgl train` on published tables beside boosted trees, and on a million nodes with mixed columns (Linux).
 
-python benchmarks/tables.py [accuracy] [scale] [--seeds 3] [--nodes 1000000] [--folder DIR]
+python -m benchmarks.files.tables [accuracy] [scale] [--seeds 3] [--nodes 1000000] [--folder DIR]
 
 `accuracy` reads the folders under `$SGC_DGL_DATA/tables`. The command gets no flag but `--label`. The peer is told the
 id and the kind of each column, and learns from the train and val nodes of the command's own split.
@@ -14,9 +14,10 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from harness import print_header, print_row, time_process, timed
-from tables_generated import write_mixed_graph
-from tables_peer import Task, boosting_score
+
+from benchmarks.files.generated import write_mixed_graph
+from benchmarks.files.peer import Task, boosting_score
+from benchmarks.harness import print_header, print_row, time_process, timed
 
 TASKS = [
     Task("abstracts", "label", id="id", text="abstract"),

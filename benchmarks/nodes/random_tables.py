@@ -1,18 +1,15 @@
 """The estimators beside scikit-learn's linear model and boosting, on seeded tables and a graph that tells nothing.
 
-python benchmarks/random_tables.py [--first 0] [--draws 200]
+python -m benchmarks.nodes.random_tables [--first 0] [--draws 200]
 
 It lists the draws on which we are over 2 points behind the better of the two, with that difference's standard error.
 """
 
 import argparse
-import sys
-from pathlib import Path
 
 import numpy as np
-from harness import print_header, print_row
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+from benchmarks.harness import print_header, print_row
 from tests.tasks.nodes.random_tables import compare, draw
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Time and score `cluster` beside the authors' sweep in plain SciPy and scikit-learn. Needs SGC_DGL_DATA.
 
-python benchmarks/clustering.py {scores,number,speed,process,scale,lloyd} [GRAPH ...] [--seeds N]
+python -m benchmarks.clustering {scores,number,speed,process,scale} [GRAPH ...] [--seeds N]
 """
 
 import argparse
@@ -9,12 +9,10 @@ from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
-from clustering_peer import plain_sweep
-from graphs import planted
-from harness import peak_memory, print_header, print_row, time_process, time_together, timed
-from scipy.cluster.vq import kmeans
-from sklearn.cluster import KMeans
 
+from benchmarks.clustering.peer import plain_sweep
+from benchmarks.graphs import planted
+from benchmarks.harness import peak_memory, print_header, print_row, time_process, timed
 from sgc_dgl import cluster, datasets, score_clusters
 from sgc_dgl.datasets.files import data_folder
 from sgc_dgl.learning.adjacency import adjacency
@@ -103,7 +101,7 @@ def process(names, rounds):
         with tempfile.TemporaryDirectory() as folder:
             sp.save_npz(f"{folder}/links.npz", links)
             np.save(f"{folder}/feat.npy", feat)
-            scripts = ["-c", SCRIPT], ["clustering_peer.py"]
+            scripts = ["-c", SCRIPT], ["-m", "benchmarks.clustering.peer"]
             runs = [time_process(*script, folder, classes.max() + 1, rounds=rounds or 3) for script in scripts]
         print_row(name, *(run.seconds for run in runs))
 
@@ -117,22 +115,8 @@ def scale(sizes, _):
         print_row(f"{int(size):,}", *results[0], memory)
 
 
-def lloyd(names, _):
-    """Why the runs of k-means are SciPy's: one run from the same start, on the rows that `cluster` gives it."""
-    print_header("Graph", "SciPy, ms", "scikit-learn, ms")
-    for name in names or CITATIONS:
-        links, feat, classes = load(name)
-        found = cluster(links, feat, int(classes.max()) + 1)
-        rows, start = found.embedding, found.embedding[np.unique(found.labels, return_index=True)[1]]
-        runs = {
-            "SciPy": partial(kmeans, rows, start, thresh=3e-4, check_finite=False),
-            "scikit-learn": partial(KMeans(len(start), init=start, n_init=1, tol=1e-3).fit, rows),
-        }
-        print_row(name, *time_together(runs).values())
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scores, number, speed, process, scale, lloyd)}
+    parts = {part.__name__: part for part in (scores, number, speed, process, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("graphs", nargs="*", help="names, or numbers of nodes")

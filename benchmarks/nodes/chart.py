@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 MARKERS = {"With known labels": "o", "Without": "o", '`head="linear"`': "x", "Boosting": "^", "Best published": "|"}
 
 

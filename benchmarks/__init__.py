@@ -1,0 +1,1 @@
+"""The documented figures. Run one from the project's root, as `python -m benchmarks.layers.reference`."""
