@@ -8,9 +8,8 @@ hooks:
   - docs/hooks.py
 
 theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.sections]
+  name: readthedocs
+  highlightjs: false
 
 validation:
   omitted_files: warn

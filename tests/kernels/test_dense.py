@@ -1,5 +1,7 @@
 """The thin products against float64, at sizes on both sides of each tile's edge."""
 
+from pathlib import Path
+
 import pytest
 import torch
 from hypothesis import given
@@ -93,4 +95,4 @@ for depth, width in (131, 7), (21, 41):
     for pair in zip(*(torch.autograd.grad(y.sin().sum(), [feat, *layer.parameters()]) for y in outs)):
         assert_close(*pair)
 """
-    run(program, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx2,+fma")
+    run(program, PYTHONPATH=str(Path(__file__).parents[2]), NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx2,+fma")
