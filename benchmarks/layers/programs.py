@@ -115,7 +115,7 @@ def time_cached():
                 cached.fc = uncached.fc
                 pair = {"cached": repeated(cached, calls, measure), "uncached": repeated(uncached, calls, measure)}
                 check_agreement(pair)
-                ms = time_together(pair, rounds=5, seconds=0.01)
+                ms = time_together(pair, rounds=9, seconds=0.005)
                 ratios[use][measure].append(ms["uncached"] / ms["cached"])
     print_header("`cached=True` over `cached=False`: geometric mean (worst)", "Forward", "Step")
     for use, found in ratios.items():
@@ -180,7 +180,7 @@ def time_pyg():
     compare("LightGCN, Gowalla-sized", {one: lightgcn_step(one.LGConv(), embeddings, adjacency) for one in libraries})
 
 
-def time_first_run(rounds=3):
+def time_first_run(rounds=5):
     example, seconds = ROOT / "examples/train_cora.py", defaultdict(list)
     for _ in range(rounds):
         with tempfile.TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:

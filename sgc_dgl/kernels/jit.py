@@ -1,9 +1,10 @@
 """Compiling with Numba, and keeping the machine code in a cache whose worst failure is another compile."""
 
+import gc
 import hashlib
 import pickle
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,12 +19,25 @@ def jit(function: Callable[..., Any], **options: Any) -> Any:
     compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     with suppress(RuntimeError, OSError):  # Neither the install nor the user's cache folder can be written.
         compiled._cache = _CheckedCache(function)
+    compiled.compile = _without_garbage_collection()(compiled.compile)
     return compiled
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """`jit` for a function that makes no array. Without reference counts, it is faster to compile and to call."""
     return jit(function, _nrt=False)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Compiling makes many objects, and each full collection that they set off walks through all of torch's."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _CheckedCache(FunctionCache):

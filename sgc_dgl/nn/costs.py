@@ -15,7 +15,7 @@ from sgc_dgl.propagation.call import Call
 from sgc_dgl.torch_internals import is_traced
 
 BACKWARD_START = 6e8  # A GPU moves this many numbers in the time it takes to start the hops from autograd's thread.
-MULTIPLY_COST, COPY_COST, FINGERPRINT_COST = 0.25, 4, 3  # Of each number.
+MULTIPLY_COST, COPY_COST, FINGERPRINT_COST = 0.25, 4, 4  # Of each number.
 WEIGHTING_COST = 50  # Of normalising one edge's weight.
 
 

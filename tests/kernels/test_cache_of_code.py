@@ -1,5 +1,6 @@
 """Compiled code is kept for later processes, and nothing that happens to it costs more than a compile."""
 
+import gc
 import shutil
 from pathlib import Path
 
@@ -51,6 +52,16 @@ print(sgc_dgl.propagate(torch.tensor([[0], [1]]), torch.ones(2, 1), (0, 1), self
 
 def triple(number):
     return 3 * number
+
+
+@pytest.mark.parametrize("is_enabled", [True, False])
+def test_the_garbage_collector_is_left_as_it_was(is_enabled):
+    try:
+        gc.enable() if is_enabled else gc.disable()
+        assert jit(triple)(2) == 6
+        assert gc.isenabled() == is_enabled
+    finally:
+        gc.enable()
 
 
 def flip_bits(content):
