@@ -15,7 +15,8 @@ from sgc_dgl.propagation.call import Call
 from sgc_dgl.torch_internals import is_traced
 
 BACKWARD_START = 6e8  # A GPU moves this many numbers in the time it takes to start the hops from autograd's thread.
-MULTIPLY_COST, COPY_COST, FINGERPRINT_COST = 0.25, 4, 4  # Of each number.
+MULTIPLY_COST, COPY_COST, FINGERPRINT_COST = 0.25, 4, 3  # Of each number.
+CROWDING_COST = 2  # Of each kept number that is read: it and the features push each other out of the processor's cache.
 WEIGHTING_COST = 50  # Of normalising one edge's weight.
 
 
@@ -54,11 +55,12 @@ class Costs:
         return cost + copied * self.fc.in_features * COPY_COST
 
     def lookup(self) -> float:
-        """The fingerprint of the features, and the product with the zeros that sparse or typed ones do not store."""
+        """The fingerprint, reading a second array, and multiplying zeros that sparse or typed features leave out."""
         parts = self.call.feat.parts.values()
         stored = sum(part.shape[0] * part.shape[-1] for part in parts if part.layout == torch.strided)
         zeros = max(0, self.call.operator.num_nodes * self.fc.in_features - stored)
-        return stored * FINGERPRINT_COST + zeros * self._product_cost
+        read = self._outputs(None) * self.fc.in_features
+        return stored * FINGERPRINT_COST + read * CROWDING_COST + zeros * self._product_cost
 
     def weighting(self) -> float:
         """Normalising the weights that came with the call."""
