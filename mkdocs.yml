@@ -10,6 +10,7 @@ hooks:
 theme:
   name: readthedocs
   highlightjs: false
+extra_css: [site.css]
 
 validation:
   omitted_files: warn
@@ -45,7 +46,7 @@ nav:
   - Project:
       - architecture.md
       - changelog.md
-      - cora.md
+      - The packed Cora: cora.md
       - licence.md
 
 markdown_extensions:

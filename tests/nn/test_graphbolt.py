@@ -5,6 +5,7 @@ import torch
 
 from sgc_dgl import SSGCLayer, filters, propagate
 from tests.reference import GRAPHS, assert_close, dense_filter
+from tests.snippets import special_pipeline
 
 EDGES, NODES = GRAPHS["random"]
 SEEDS = torch.tensor([7, 3, 39, 12])
@@ -91,3 +92,9 @@ def test_link_prediction(dgl, gb):
     (batch,) = batches(gb, graph, pairs, [-1, -1]).transform(gb.exclude_seed_edges)
     out = propagate(batch.blocks, feat[batch.input_nodes], filters.sgc(2), parent=graph, excluded=excluded)
     assert_close(out[batch.compacted_seeds], propagate(dgl.remove_edges(graph, excluded), feat, filters.sgc(2))[pairs])
+
+
+def test_the_snippet_in_the_docs(gb):
+    names = {}
+    exec(special_pipeline("graphbolt"), names)
+    assert names["logits"].shape == (100 % 32, 7)
