@@ -46,10 +46,8 @@ from sgc_dgl.kernels.threads import threads
 __all__ = ["edge_dots", "polynomial"]
 
 TRIFLING_BYTES = 2**20  # Buffers of this size are worth it, however small the result is.
-ROWS_AHEAD, BYTES_AHEAD = (
-    16,
-    8192,
-)  # How far ahead X, the result and the neighbours are fetched. Twice that from memory.
+ROWS_AHEAD = 16  # How far ahead X and the result are fetched.
+BYTES_AHEAD = 8192  # The same for neighbours in the cache. Those in memory are fetched twice as far ahead.
 RUN = 256  # A hub's neighbours are summed in runs of this many, or rounding would grow with its degree.
 ROW_COST = 4  # Starting a row takes about as long as this many entries.
 LINE_SECONDS = 1.5e-9  # About what one thread takes to gather a cache line.
