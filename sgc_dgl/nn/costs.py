@@ -1,7 +1,8 @@
 """`S (X W) = (S X) W`, and `S X` can be kept, so a layer has three ways to its result. This is what each one costs.
 
 The unit is the time to gather one number. The product of the result's own rows with W is in all three, and is left out.
-Nothing here is measured in the run, so the same calls always take the same ways.
+Nothing here is measured in the run, so the same calls always take the same ways. Costs are integers, or torch 2.4
+would compile anew for each number of edges.
 """
 
 from dataclasses import dataclass
@@ -14,8 +15,9 @@ from sgc_dgl.graph.route import hop_cost
 from sgc_dgl.propagation.call import Call
 from sgc_dgl.torch_internals import is_traced
 
-BACKWARD_START = 6e8  # A GPU moves this many numbers in the time it takes to start the hops from autograd's thread.
-MULTIPLY_COST, COPY_COST, FINGERPRINT_COST = 0.25, 4, 3  # Of each number.
+BACKWARD_START = 6 * 10**8  # A GPU moves this many numbers while the hops start from autograd's thread.
+MULTIPLICATIONS = 4  # In the time of one unit.
+COPY_COST, FINGERPRINT_COST = 4, 3  # Of each number.
 CROWDING_COST = 2  # Of each kept number that is read: it and the features push each other out of the processor's cache.
 WEIGHTING_COST = 50  # Of normalising one edge's weight.
 
@@ -39,22 +41,22 @@ class Costs:
         first, last = self.projecting_first(route), self.projecting_last(route)
         return first < last or (first == last and narrow < wide)
 
-    def projecting_first(self, route: Route | None = None) -> float:
+    def projecting_first(self, route: Route | None = None) -> int:
         """The hops at the output's width, and the product of the rows that only they read."""
         trains = self.flows_back or (torch.is_grad_enabled() and self.fc.weight.requires_grad)
-        cost: float = self._entries(route) * hop_cost(self.fc.out_features)
+        cost = self._entries(route) * hop_cost(self.fc.out_features)
         cost += (self._inputs(route) - self._outputs(route)) * self.fc.in_features * self._product_cost
         # Where only W needs a gradient, the hops run backwards too if they come after it, and not at all otherwise.
         starts_backward = self.call.feat.example.is_cuda and trains and not self.flows_back
         return cost * (2 if trains else 1) + (BACKWARD_START if starts_backward else 0)
 
-    def projecting_last(self, route: Route | None = None) -> float:
+    def projecting_last(self, route: Route | None = None) -> int:
         """The hops at the input's width. Those of a chain must copy their rows first."""
         cost = self._entries(route) * hop_cost(self.fc.in_features) * (2 if self.flows_back else 1)
         copied = self._inputs(route) if route is not None and route.chain else 0
         return cost + copied * self.fc.in_features * COPY_COST
 
-    def lookup(self) -> float:
+    def lookup(self) -> int:
         """The fingerprint, reading a second array, and multiplying zeros that sparse or typed features leave out."""
         parts = self.call.feat.parts.values()
         stored = sum(part.shape[0] * part.shape[-1] for part in parts if part.layout == torch.strided)
@@ -62,14 +64,14 @@ class Costs:
         read = self._outputs(None) * self.fc.in_features
         return stored * FINGERPRINT_COST + read * CROWDING_COST + zeros * self._product_cost
 
-    def weighting(self) -> float:
+    def weighting(self) -> int:
         """Normalising the weights that came with the call."""
         return self.call.operator.num_edges * WEIGHTING_COST
 
     @property
-    def _product_cost(self) -> float:
+    def _product_cost(self) -> int:
         """Of one input number. With few outputs, that is the time to read it."""
-        return max(self.fc.out_features, 8) * MULTIPLY_COST
+        return max(self.fc.out_features, 8) // MULTIPLICATIONS
 
     def _entries(self, route: Route | None) -> int:
         chain, operator = () if route is None else route.chain, self.call.operator
