@@ -57,7 +57,7 @@ def read_graph(
     """Read a graph from its edges and, if there are any, tables of nodes and a matrix of features.
 
     A column is given by its name, in any letter case, or by its position, where 0 is the first and -1 the last. Most
-    files need only `label`. Each keyword is also a flag of `sgc-dgl train`, as `drop_unknown` is `--drop-unknown`.
+    files need only `label`. Each keyword but `like` is a flag of `sgc-dgl train` too, such as `--drop-unknown`.
 
     Args:
         edges: A table as text, Parquet, a folder of Parquet parts or a DataFrame. Or an `.npy` array of shape (2, E) or
