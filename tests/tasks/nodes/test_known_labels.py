@@ -11,7 +11,7 @@ from tests.tasks.nodes.sample import fit, sample
 DATA = sample()
 
 
-def chances(model, data, labels, known):
+def probabilities_of(model, data, labels, known):
     return model.predict_proba(data.graph, data.feat, labels=labels, known=known)
 
 
@@ -19,10 +19,10 @@ def test_only_known_labels_are_read(every_head):
     model, data = every_head
     assert {"network on hops and labels", "trees on hops and labels", "label propagation"} < model.blend_.keys()
     assert "ridge on adjacency rows" in model.blend_
-    expected = chances(model, data, data.labels, data.train)
+    expected = probabilities_of(model, data, data.labels, data.train)
     for filler in 3, None, "unknown":
         labels = data.labels.tolist()[:200] + [filler] * 200
-        np.testing.assert_array_equal(chances(model, data, labels, data.train), expected)
+        np.testing.assert_array_equal(probabilities_of(model, data, labels, data.train), expected)
 
 
 @pytest.mark.parametrize("node", [0, 77, 199])
@@ -30,7 +30,7 @@ def test_a_known_node_does_not_see_its_own_label(every_head, node):
     model, data = every_head
     labels = data.labels.copy()
     labels[node] = (labels[node] + 1) % 4
-    before, after = (chances(model, data, each, data.train) for each in (data.labels, labels))
+    before, after = (probabilities_of(model, data, each, data.train) for each in (data.labels, labels))
     np.testing.assert_array_equal(after[node], before[node])
     assert (after != before).any()
 
@@ -41,7 +41,7 @@ def test_no_head_reads_other_labels_in_fit(monkeypatch, val):
     samples.blend_every_head(monkeypatch)
     labels = np.where(np.arange(400) < (300 if val else 200), DATA.labels, 0)
     models = [fit(NodeClassifier(k=2), DATA, labels=each, train=range(200), val=val) for each in (DATA.labels, labels)]
-    np.testing.assert_array_equal(*(chances(model, DATA, labels, range(200)) for model in models))
+    np.testing.assert_array_equal(*(probabilities_of(model, DATA, labels, range(200)) for model in models))
 
 
 def test_random_labels_are_not_learnt_from_their_own_echo(monkeypatch):
@@ -78,13 +78,23 @@ def test_correct_labels_never_make_a_prediction_worse(planted, known):
     without, given = (
         model.score(data.graph, data.feat, data.labels, test, known=each) for each in (None, KNOWN[known])
     )
-    assert given >= without + (0.005 if known == "1000 labels" else -0.01)
+    assert given >= without - 0.01
+
+
+def test_many_known_labels_improve_the_prediction():
+    """One fit's gain is a few nodes, which rounding in its network's training can change. So take three."""
+    data, new = (sample(2000, words=3, homophily=0.55, seed=seed) for seed in range(2))
+    gains, scored = [], (new.graph, new.feat, new.labels, range(1000, 2000))
+    for seed in range(3):
+        model = NodeClassifier(seed=seed).fit(data.graph, data.feat, data.labels, range(1000), range(1000, 1300))
+        gains.append(model.score(*scored, known=range(1000)) - model.score(*scored))
+    assert np.mean(gains) >= 0.005
 
 
 def test_labels_of_one_class_tell_nothing(planted):
     model, data = planted
     expected = model.predict_proba(data.graph, data.feat)
-    np.testing.assert_allclose(chances(model, data, data.labels, KNOWN["a whole class"]), expected, atol=1e-4)
+    np.testing.assert_allclose(probabilities_of(model, data, data.labels, KNOWN["a whole class"]), expected, atol=1e-4)
 
 
 def test_with_no_features_too(planted):
