@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -125,10 +126,11 @@ def _propagate(
     ranks: Ranks, store: Store, job: str, left: list[range], inputs: Inputs, walk: Walk, budget: Budget, progress: bool
 ) -> None:
     """Have the operator built, unless it is there, and write this rank's share of the columns that are `left`."""
-    if ranks.rank == 0 and store.operator(job) is None:
-        store.write_operator(job, lambda file: write_operator(file, inputs.edges, budget.room, progress))
-    found = store.operator(job) if ranks.rank == 0 else None
-    path = store.folder / ranks.broadcast(found.name if found else "")  # A shared folder's listing can lag.
+    name = ""
+    if ranks.rank == 0:
+        build = partial(write_operator, edges=inputs.edges, room=budget.room, progress=progress)
+        name = (store.operator(job) or store.write_operator(job, build)).name
+    path = store.folder / ranks.broadcast(name)  # A shared folder's listing can lag.
     plan = budget.plan(path.stat().st_size, walk.column_bytes, max(map(len, left)))
     operator = StoredOperator(path, walk.nodes, budget.device, plan.is_resident)
     mine = cut_panels(left, min(ranks.all_gather(plan.width)), ranks.size)[ranks.rank :: ranks.size]

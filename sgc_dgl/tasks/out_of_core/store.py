@@ -55,13 +55,15 @@ class Store:
         found = self.folder.glob(f"{job}.*.operator")
         return next((path for path in found if path.suffixes[0] == f".{path.stat().st_size}"), None)
 
-    def write_operator(self, job: str, write: Callable[[BinaryIO], None]) -> None:
-        """Keep the operator that `write` writes."""
+    def write_operator(self, job: str, write: Callable[[BinaryIO], None]) -> Path:
+        """Keep the operator that `write` writes, and return its file."""
         scratch = self.folder / f".{uuid.uuid4().hex}.operator"
         try:
             with naming(self.folder, scratch), scratch.open("wb") as file:
                 write(file)
-            publish(scratch, self.folder / f"{job}.{scratch.stat().st_size}.operator")
+            path = self.folder / f"{job}.{scratch.stat().st_size}.operator"
+            publish(scratch, path)
+            return path
         finally:
             scratch.unlink(missing_ok=True)
 
